@@ -1,0 +1,1 @@
+"""What every other layer shares: input spaces, ensembles of runs, errors and files."""

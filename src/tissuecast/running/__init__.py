@@ -1,0 +1,1 @@
+"""Runs a simulator over a design."""

@@ -1,0 +1,1 @@
+"""The mechanics of skin over an expander."""
