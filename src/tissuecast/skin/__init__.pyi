@@ -1,3 +1,9 @@
+from .case import Case as Case
+from .case import Defect as Defect
+from .case import Placement as Placement
+from .case import Visit as Visit
+from .case_file import read_case as read_case
+from .fills import read_protocol as read_protocol
 from .model.expanders import Crescent as Crescent
 from .model.expanders import Expander as Expander
 from .model.expanders import Rectangle as Rectangle

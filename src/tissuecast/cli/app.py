@@ -1,0 +1,51 @@
+"""The commands, and how each way of ending becomes a message and an exit status."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from tissuecast.cli.printing import note
+from tissuecast.core.errors import InputError, RunFailed
+
+app = App(
+    name="tissuecast",
+    help="Forecasts, with honest uncertainty, of how living tissue responds to a procedure.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+
+# A command is imported only when it is used, so its line of help stands here.
+app.command("tissuecast.cli.examples:examples", help="Write the example inputs into a folder.")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command. Exits 2 for bad input, 1 for work that failed and 130 for Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every console can show "cm²".
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        command = " ".join(["tissuecast", *(error.command_chain or ())])
+        _stop(2, f'{error} See "{command} --help".')
+    except InputError as error:
+        _stop(2, str(error))
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would fail again on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (RunFailed, OSError) as error:
+        _stop(1, str(error))
+    except KeyboardInterrupt:
+        note("Interrupted.")
+        sys.exit(130)
+
+
+def _stop(status: int, message: str) -> NoReturn:
+    note(f"Error: {message}")
+    sys.exit(status)

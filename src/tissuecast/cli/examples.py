@@ -1,0 +1,52 @@
+"""`tissuecast examples`."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+
+from tissuecast.cli.options import Json
+from tissuecast.cli.printing import print_json, print_text
+from tissuecast.core.errors import InputError
+
+
+def examples(folder: Path, /, *, json: Json = False) -> None:
+    """Write the example inputs into a folder. A file that you have changed is left as it is.
+
+    Parameters
+    ----------
+    folder
+        Where to write them. It is made if need be.
+    """
+    written, kept = [], []
+    try:
+        for name, contents in _shipped(files("tissuecast") / "examples", Path()):
+            target = folder / name
+            if not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(contents)
+            elif target.read_bytes() != contents:
+                kept.append(name.as_posix())
+                continue
+            written.append(name.as_posix())
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or folder}: cannot be written ({error.strerror}). "
+            "Choose another folder."
+        ) from None
+    if json:
+        print_json({"folder": str(folder), "files": written, "kept": kept})
+        return
+    print_text(f"The examples are in {folder}:")
+    for each in written:
+        print_text(f"  {each}")
+    for each in kept:
+        print_text(f"  {each} differs from the example, and was left as it is")
+
+
+def _shipped(source: Traversable, within: Path) -> Iterator[tuple[Path, bytes]]:
+    for item in sorted(source.iterdir(), key=lambda item: item.name):
+        if item.is_file():
+            yield within / item.name, item.read_bytes()
+        elif item.name != "__pycache__":  # pip compiles the examples that are Python.
+            yield from _shipped(item, within / item.name)

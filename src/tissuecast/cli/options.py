@@ -1,0 +1,26 @@
+"""The options that mean the same in every command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+Json = Annotated[
+    bool,
+    Parameter(name="--json", show_default=False, help="Print one JSON object instead of a table."),
+]
+Out = Annotated[
+    Path | None,
+    Parameter(help="A folder for the report and data. Another study's are never overwritten."),
+]
+Seed = Annotated[
+    int,
+    Parameter(validator=validators.Number(gte=0), help="Equal seeds give equal results."),
+]
+Workers = Annotated[
+    int | None,
+    Parameter(
+        validator=validators.Number(gte=1, lte=1024),
+        help="Processes to run at once; by default one for each core. Results do not depend on it.",
+    ),
+]

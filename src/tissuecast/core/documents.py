@@ -1,0 +1,138 @@
+"""The one reader of users' TOML files: into a pydantic model, or one clear message."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from tissuecast.core.errors import InputError
+from tissuecast.core.files import read_text
+
+MOST_MB = 1
+
+_NUMBER = "a number, without quotes or a unit"
+_TABLE = "a table of keys and values, under a heading in [single brackets]"
+_EXPECTED = {
+    "float_type": _NUMBER,
+    "float_parsing": _NUMBER,
+    "finite_number": "a finite number",
+    "int_type": "a whole number, without quotes",
+    "string_type": "text in quotes",
+    "bool_type": "true or false, without quotes",
+    "list_type": "a list in [brackets], or tables under headings in [[double brackets]]",
+    "dict_type": _TABLE,
+    "model_type": _TABLE,
+}
+
+
+class Section(BaseModel):
+    """A base for a document and its tables. It refuses unknown keys and converts nothing.
+
+    Declare arrays as lists. A validator's `ValueError` becomes the message, after its place.
+    """
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_document(path: str | PathLike[str], model: type[Model]) -> Model:
+    """Read a TOML file as `model`."""
+    text = read_text(Path(path), MOST_MB)
+    try:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}: not valid TOML: {error}. Write each line as key = value, with text in "
+            'straight "quotes", decimals with a point, and / between folders.'
+        ) from None
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling is the better clue.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        place, problem = _explain(dict(fault), data, model)
+        raise InputError(f"{', '.join([str(path), *place])}: {problem}") from None
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Open the message of any `InputError` raised inside with `place`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def entry(key: str, index: int, name: object = None) -> str:
+    """How messages name table `index`, from 0, of the array of tables `key`."""
+    return f"[[{key}]] {index + 1}" + (f' ("{name}")' if isinstance(name, str) else "")
+
+
+def _explain(fault: dict[str, Any], data: Any, model: type[BaseModel]) -> tuple[list[str], str]:
+    """The tables that lead to a fault, and what is wrong there."""
+    kind, steps = fault["type"], fault["loc"]
+    place, key, value = _follow(
+        steps[:-1] if kind in ("missing", "extra_forbidden") else steps, data
+    )
+    if key and isinstance(value, dict) and not kind.endswith("_type"):
+        place, key = [*place, f"[{key}]"], ""
+    if kind == "missing":
+        return place, f"{key} {steps[-1]} is missing. Add it.".lstrip()
+    if kind == "extra_forbidden":
+        return place, _unknown(str(steps[-1]), steps[:-1], model)
+    if kind == "value_error":
+        message = str(fault["ctx"]["error"])
+        return [*place, key] if key and not message.startswith(key) else place, message
+    wanted = fault["msg"].replace("Input should be", "expected")
+    wanted = f"expected {_EXPECTED[kind]}" if kind in _EXPECTED else wanted[0].lower() + wanted[1:]
+    found = "a table" if isinstance(value, dict) else f"{value!r:.60}"
+    return place, f"{key or 'this'} is {found}; {wanted}."
+
+
+def _follow(steps: Sequence[str | int], value: Any) -> tuple[list[str], str, Any]:
+    """The tables passed, the last key and its value. Steps that name a union's arm are skipped."""
+    place, key = [], ""
+    for step in steps:
+        if isinstance(value, dict) and step in value:
+            place += [f"[{key}]"] if key else []
+            key, value = str(step), value[step]
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+            if isinstance(value, dict):
+                place.append(entry(key, step, value.get("name")))
+                key = ""
+            else:
+                key = f"item {step + 1} of {key}"
+    return place, key, value
+
+
+def _unknown(key: str, steps: Sequence[str | int], model: type[BaseModel]) -> str:
+    models = [model]
+    for step in steps:
+        fields = [_fields(outer)[step] for outer in models if step in _fields(outer)]
+        models = [inner for field in fields for inner in _models(field)] or models
+    known = list(dict.fromkeys(name for inner in models for name in _fields(inner)))
+    if key in _fields(model):
+        return f'"{key}" is not a key of this table. Move it above the first [heading].'
+    close = difflib.get_close_matches(key.lower(), known, n=1)
+    hint = f'Did you mean "{close[0]}"?' if close else "Remove it, or correct it."
+    return f'unknown key "{key}". {hint} The keys here are {", ".join(known)}.'
+
+
+def _fields(model: type[BaseModel]) -> dict[Any, Any]:
+    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+
+
+def _models(annotation: Any) -> list[type[BaseModel]]:
+    if arguments := get_args(annotation):
+        return [model for argument in arguments for model in _models(argument)]
+    return (
+        [annotation] if isinstance(annotation, type) and issubclass(annotation, BaseModel) else []
+    )

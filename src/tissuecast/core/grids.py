@@ -1,0 +1,173 @@
+"""From a file to rows of cells, and where among those rows the table stands."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from tissuecast.core.cells import Cell, clean, is_value
+from tissuecast.core.errors import InputError
+from tissuecast.core.files import read_bytes, read_text
+
+MOST_TEXT_MB = 64
+MOST_WORKBOOK_MB = 16
+MOST_CELLS = 4_000_000
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+_SAMPLE = 60
+"""The rows that are looked at to find the separator and the header."""
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[-1%]?|°?[CFK]|cc|days?|weeks?|hours?|hr|min|deg|rad|[dh]|[ymd/.-]{8,10}"
+    r"|[nµμumckMG]?(m|l|L|g|s|N|Pa|W|J)\^?[23²³]?|\w+/\w+"
+)
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    number: int
+    cells: Sequence[Cell]
+
+
+class Grid(NamedTuple):
+    """The rows of one text file or sheet that are not blank. A sheet has no separator."""
+
+    source: str
+    separator: str | None
+    rows: list[Row]
+
+
+def read_grids(path: Path) -> list[Grid]:
+    """One grid for a text file, or one for each visible sheet of a workbook."""
+    if path.suffix.lower() in WORKBOOKS:
+        return _sheets(path)
+    text = read_text(path, MOST_TEXT_MB)
+    try:
+        # The right separator sets the most numbers free. On a tie the likelier one comes first.
+        separator = max("\t;|, ", key=lambda mark: _values(islice(_split(text, mark), _SAMPLE)))
+        return [_grid(str(path), separator, _split(text, separator))]
+    except csv.Error as error:
+        raise InputError(f"{path}: not a table ({error}). Save it again as CSV or .xlsx.") from None
+
+
+def _split(text: str, separator: str) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline=None)
+    if separator == " ":
+        return (re.split(r"(?<!^#)\s+", line.strip()) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _values(rows: Iterable[list[str]]) -> int:
+    return sum(is_value(cell.strip()) for row in rows if len(row) > 1 for cell in row[:_SAMPLE])
+
+
+def _sheets(path: Path) -> list[Grid]:
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, MOST_WORKBOOK_MB)))
+        return [
+            _grid(
+                f'{path}, sheet "{sheet.name}"',
+                None,
+                book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False),
+            )
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+        ]
+    except CalamineError as error:
+        raise InputError(
+            f"{path}: not a workbook that can be opened ({error}). "
+            "Save it again as .xlsx, without a password, or as CSV."
+        ) from None
+
+
+def _grid(source: str, separator: str | None, rows: Iterable[Sequence[object]]) -> Grid:
+    kept, count = [], 0
+    for number, row in enumerate(rows, start=1):
+        if (count := count + max(len(row), 1)) > MOST_CELLS:
+            raise InputError(
+                f"{source}: the table has over {MOST_CELLS:,} cells, the limit. "
+                "Remove the rows and columns that are not needed."
+            )
+        cells = [clean(cell) for cell in row]
+        if separator and any("\n" in str(cell) and len(str(cell)) > 2000 for cell in cells):
+            raise InputError(f"{source}, row {number}: a quotation mark is not closed. Remove it.")
+        if any(cell != "" for cell in cells):
+            kept.append(Row(number, cells))
+    return Grid(source, separator, kept)
+
+
+def find_table(grid: Grid) -> tuple[list[str], list[Row]] | None:
+    """The names in the header, "" where a column has none, and the rows of data under it.
+
+    Titles, comments, rules, a repeated header, and closing totals and notes are left out.
+    """
+    rows = [row for row in grid.rows if not _is_rule(row)]
+    at = _header(rows[:_SAMPLE])
+    if at is None:
+        return None
+    header, names = rows[at], _names(rows[at])
+    if at and rows[at - 1].number == header.number - 1 and all(map(_UNIT.fullmatch, names)):
+        above = _names(rows[at - 1])
+        if all(name or not unit for name, unit in zip_longest(above, names)):
+            units = (unit.strip("()[]-") for unit in names)
+            pairs = zip_longest(above, units, fillvalue="")
+            names = [f"{name} ({unit})" if unit else name for name, unit in pairs]
+    body = [row for row in rows[at + 1 :] if row.cells != header.cells and not _is_comment(row)]
+    while len(body) > 1 and _is_footer(body[-1], body[-2]):
+        body.pop()
+    return (names, body) if body else None
+
+
+def _header(rows: list[Row]) -> int | None:
+    """The last row of names above the first row of numbers."""
+    values = [{i for i, cell in enumerate(row.cells) if is_value(cell)} for row in rows]
+    counts = Counter(i for columns in values for i in columns)
+    numeric = {i for i, count in counts.items() if 2 * count > max(counts.values())}
+    if not numeric:
+        return None
+    first = next(
+        (at for at, columns in enumerate(values) if 2 * len(columns & numeric) > len(numeric)),
+        len(rows),
+    )
+    # pandas leaves its first column, the index, without a name.
+    needed = numeric - {0} or numeric
+    named = [
+        at
+        for at, row in enumerate(rows[:first])
+        if not values[at] and 2 * len(needed & _filled(row).keys()) > len(needed)
+    ]
+    named = [at for at in named if not _is_comment(rows[at])] or named
+    if named:
+        return named[-1]
+    # Some names may be numbers, such as the days of a curve.
+    return 0 if numeric & _filled(rows[0]).keys() - values[0] else None
+
+
+def _filled(row: Row) -> dict[int, Cell]:
+    return {i: cell for i, cell in enumerate(row.cells) if cell != ""}
+
+
+def _names(row: Row) -> list[str]:
+    names = [f"{cell:g}" if isinstance(cell, float) else str(cell) for cell in row.cells]
+    return [" ".join(name.removeprefix("# ").split()) for name in names]
+
+
+def _is_rule(row: Row) -> bool:
+    return all(re.fullmatch(r"([-=_:+ ]{3,})?", str(cell)) for cell in row.cells)
+
+
+def _is_comment(row: Row) -> bool:
+    first = str(row.cells[0])
+    return first.startswith("# ") or (first.startswith("#") and len(_filled(row)) == 1)
+
+
+def _is_footer(row: Row, before: Row) -> bool:
+    first, *others = _filled(row).values()
+    if _SUMMARY.fullmatch(str(first)):
+        return True
+    return not others and not is_value(first) and row.number > before.number + 1

@@ -1,0 +1,75 @@
+"""One self-contained HTML page, which loads nothing from the network.
+
+A report is a template in `templates/` that extends "page.html" and fills its block "body". There
+`{{ figure | plot }}` draws a plotly figure, and all other values are escaped.
+"""
+
+import html
+from importlib.metadata import version
+from typing import Any
+
+import plotly.graph_objects as go
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+INK, MUTED, RULE = "#1c2733", "#5a6875", "#e3e8ec"
+COLOURS = ("#0b6e8a", "#d1652b", "#4b8f3f", "#8a56a8", "#b8901a", "#c2456b", "#5a6875")
+
+_AXIS = {
+    "gridcolor": RULE,
+    "linecolor": "#aab4bd",
+    "zeroline": False,
+    "automargin": True,
+    "title": {"standoff": 8, "font": {"size": 13, "color": MUTED}},
+}
+_STYLE = go.layout.Template(
+    layout={
+        "font": {"family": "system-ui, 'Segoe UI', Arial, sans-serif", "size": 13, "color": INK},
+        "colorway": COLOURS,
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "margin": {"l": 10, "r": 14, "t": 30, "b": 10},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
+)
+
+
+def new_figure(height: int = 340, **layout: Any) -> go.Figure:
+    """An empty figure in the reports' style. It takes its width from the page."""
+    return go.Figure(layout={"template": _STYLE, "height": height, **layout})
+
+
+def label(text: object) -> str:
+    """A user's text for use in a figure, where plotly would read tags and %{fields} in it."""
+    return html.escape(str(text), quote=False).replace("%{", "&#37;{")
+
+
+def tint(colour: str, opacity: float) -> str:
+    """A see-through version of a colour such as "#0b6e8a", for bands."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def render(template: str, *, title: str, **values: Any) -> str:
+    """The page that a template makes of `values`. Write it as UTF-8."""
+    environment = Environment(
+        loader=PackageLoader("tissuecast.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["plot"] = _plot
+    return environment.get_template(template).render(
+        title=title, version=version("tissuecast"), plotly_js=Markup(get_plotlyjs()), **values
+    )
+
+
+def _plot(figure: go.Figure) -> Markup:
+    # plotly writes "<" and "/" as escapes, so no text in a figure can end the script element.
+    return Markup(
+        '<div class="plot" style="height:{}px"><script type="application/json">{}</script></div>'
+    ).format(figure.layout.height or 340, Markup(figure.to_json()))

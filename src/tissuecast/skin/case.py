@@ -1,0 +1,214 @@
+"""A patient's case: the expanders, what is known of the skin, and the defects to cover."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from numbers import Real
+from typing import Any
+
+from tissuecast.core.errors import InputError
+from tissuecast.skin.model.expanders import Expander
+from tissuecast.skin.model.limits import require
+from tissuecast.skin.model.protocol import Protocol
+from tissuecast.skin.model.tissue import Skin
+
+Known = float | tuple[float, float]
+"""A number fixes a quantity. A pair is a uniform range."""
+
+OWN_PARAMETERS = ("empty_height_mm", "wall_n_per_mm", "margin_mm", "thickness_mm")
+PARAMETERS = tuple(dict.fromkeys([*(each.name for each in fields(Skin)), *OWN_PARAMETERS]))
+MOST_EXPANDERS = 20
+ADULT_YEARS = 18
+MOST_STUDIED_ML = 250
+
+_LIMB = re.compile(
+    r"\b(limb|extremit(y|ie)|(fore)?arm|elbow|wrist|hand|finger|leg|thigh|knee|calf|calve|shin"
+    r"|ankle|heel|foot|feet|toe|(pre)?tibial?|popliteal|(ante)?brachial|antecubital|deltoid)s?\b"
+)
+_HEAD_OR_TRUNK = re.compile(
+    r"\b(head|scalp|forehead|brow|temple|temporal|parietal|occip\w+|face|facial|cheek|chin|nose"
+    r"|ear|\w*auricular|mastoid|neck|\w*clavic\w+|shoulder|scapular?|chest|thorax|breast|back"
+    r"|trunk|torso|flank|abdom\w+|lumbar|groin|buttock)s?\b"
+)
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A tape measurement over the dome, between two ink marks that were `marks_mm` apart."""
+
+    day: float
+    marks_mm: float
+    tape_mm: float
+    error_mm: float
+
+    def __post_init__(self) -> None:
+        for name in ("marks_mm", "tape_mm", "error_mm"):
+            _require_positive(name, getattr(self, name), 2000)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """One expander in one patient.
+
+    Attributes:
+        site: Where on the body it lies, in English.
+        fixed: What is known of this expander's `OWN_PARAMETERS`. It overrides the case's `skin`.
+        expanded_before: Whether this skin has been expanded before.
+        visits: Measurements. They are kept and checked, but no forecast uses them.
+    """
+
+    name: str
+    site: str | None
+    expander: Expander
+    protocol: Protocol
+    fixed: Mapping[str, Known] = field(default_factory=dict)
+    expanded_before: bool = False
+    visits: tuple[Visit, ...] = ()
+
+    def __post_init__(self) -> None:
+        _require_name(self.name)
+        object.__setattr__(self, "fixed", parameters(self.fixed, OWN_PARAMETERS))
+        object.__setattr__(self, "visits", tuple(self.visits))
+        self.expander.check(self.protocol)
+        first, last = self.protocol.days[0], self.protocol.days[-1]
+        for visit in self.visits:
+            if not first <= visit.day <= last:
+                raise InputError(
+                    f"visits has a measurement on day {visit.day:g}; expected a day of the "
+                    f"protocol, {first:g} to {last:g}. Count days as the fills do."
+                )
+
+
+@dataclass(frozen=True)
+class Defect:
+    """An area to cover with the skin of the named `expanders`, by default all of the case's."""
+
+    area_cm2: Known
+    width_mm: Known | None = None
+    expanders: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name, most in (("area_cm2", 10_000), ("width_mm", 1000)):
+            if name == "area_cm2" or self.width_mm is not None:
+                object.__setattr__(self, name, _known(name, getattr(self, name)))
+                for end in _ends(getattr(self, name)):
+                    _require_positive(name, end, most)
+        names = (self.expanders,) if isinstance(self.expanders, str) else tuple(self.expanders)
+        object.__setattr__(self, "expanders", names)
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that a forecast needs to know of one patient.
+
+    Attributes:
+        skin: What is known of any of the `PARAMETERS`, for every expander. The prior has the rest.
+        defects: Once the case is made, each names its expanders.
+    """
+
+    name: str
+    age_years: float | None = None
+    skin: Mapping[str, Known] = field(default_factory=dict)
+    placements: tuple[Placement, ...] = ()
+    defects: tuple[Defect, ...] = ()
+
+    def __post_init__(self) -> None:
+        _require_name(self.name)
+        if self.age_years is not None and not 0 <= self.age_years <= 120:
+            raise InputError(f"age_years is {self.age_years:g}; expected 0 to 120, in years.")
+        object.__setattr__(self, "skin", parameters(self.skin, PARAMETERS))
+        object.__setattr__(self, "placements", tuple(self.placements))
+        names = [placement.name for placement in self.placements]
+        if not 1 <= len(names) <= MOST_EXPANDERS:
+            raise InputError(
+                f"The case has {len(names)} expanders; expected 1 to {MOST_EXPANDERS}. "
+                "In a case file, give each an [[expander]] table."
+            )
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(f'Two expanders are named "{name}". Give each a name of its own.')
+        object.__setattr__(self, "defects", _resolved(self.defects, names))
+
+    @property
+    def outside_evidence(self) -> tuple[str, ...]:
+        """Each way in which this patient is unlike those that the model was built on."""
+        adult = self.age_years is not None and self.age_years >= ADULT_YEARS
+        reasons = [f"an adult, aged {self.age_years:g}"] if adult else []
+        for placement in self.placements:
+            where = (placement.site or placement.name).casefold().replace("_", " ")
+            if _LIMB.search(where):
+                reasons.append(f"a limb ({placement.name})")
+            elif placement.site and not _HEAD_OR_TRUNK.search(where):
+                reasons.append(f'a site, "{placement.site}", that may be a limb ({placement.name})')
+            if placement.expanded_before:
+                reasons.append(f"skin expanded before ({placement.name})")
+            if max(placement.protocol.volumes_ml) > MOST_STUDIED_ML:
+                reasons.append(f"a volume over {MOST_STUDIED_ML} ml ({placement.name})")
+        return tuple(reasons)
+
+    @property
+    def unused_visits(self) -> int:
+        """How many measurements the case holds. A forecast does not use them."""
+        return sum(len(placement.visits) for placement in self.placements)
+
+
+def parameters(given: Mapping[str, Any], allowed: Sequence[str]) -> dict[str, Known]:
+    """`given` as numbers and ranges, each within the limits of its quantity."""
+    checked = {}
+    for name, value in given.items():
+        if name not in allowed:
+            raise InputError(f'"{name}" cannot be set here; expected one of {", ".join(allowed)}.')
+        checked[name] = _known(name, value)
+        for end in _ends(checked[name]):
+            require(name, end)
+    return checked
+
+
+def _known(name: str, value: Any) -> Known:
+    ends = list(value) if isinstance(value, list | tuple) else [value, value]
+    numbers = all(isinstance(end, Real) and not isinstance(end, bool) for end in ends)
+    if not (numbers and len(ends) == 2 and -math.inf < ends[0] <= ends[1] < math.inf):
+        raise InputError(
+            f"{name} is {value!r:.60}; expected a number without quotes or a unit, or a range "
+            "with its lower end first, such as [1.5, 2.5]."
+        )
+    low, high = map(float, ends)
+    return low if low == high else (low, high)
+
+
+def _ends(value: Known) -> tuple[float, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
+def _require_positive(name: str, value: float, most: float) -> None:
+    if not 0 < value <= most:
+        raise InputError(
+            f"{name} is {value:g}; expected more than 0 and at most {most:g}. "
+            f"Give it in {name.rpartition('_')[2].replace('2', '²')}."
+        )
+
+
+def _require_name(name: str) -> None:
+    if not (isinstance(name, str) and name.strip() and len(name) <= 255):
+        raise InputError(f"name is {name!r:.60}; expected text of 1 to 255 characters.")
+
+
+def _resolved(defects: Sequence[Defect], names: list[str]) -> tuple[Defect, ...]:
+    resolved = tuple(replace(each, expanders=each.expanders or tuple(names)) for each in defects)
+    taken: dict[str, int] = {}
+    for number, defect in enumerate(resolved, start=1):
+        for name in defect.expanders:
+            if name not in names:
+                raise InputError(
+                    f'Defect {number} lists the expander "{name}", which the case does not have. '
+                    f"Use one of these names: {', '.join(names)}."
+                )
+            if name in taken:
+                raise InputError(
+                    f'The expander "{name}" counts for defect {taken[name]} and again for defect '
+                    f"{number}, but its skin can be used once. Give each defect its own "
+                    'expanders = ["..."].'
+                )
+            taken[name] = number
+    return resolved

@@ -1,0 +1,130 @@
+"""Fills files: a table with a row for each visit."""
+
+from os import PathLike
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tissuecast.core.documents import located
+from tissuecast.core.errors import InputError
+from tissuecast.core.tables import Table, read_table, words
+from tissuecast.skin.model.expanders import Expander
+from tissuecast.skin.model.protocol import Protocol, VisitError
+
+_ML = ("ml", "cc", "cm3", "cm³")
+_DAYS = ("days", "day", "d")
+_TOTAL = {"total", "cumulative"}
+_ADDED = {"added", "injected", "increment"}
+_VOLUME = {"volume", "volumes", "vol"}
+_ABOUT_FLUID = {*_ML, *_VOLUME, "in", "expander", "saline", "fill", "amount"}
+
+# A header names a column if it has a word of the first set and all its others are in the second.
+# So one in another unit, such as "time (weeks)" or "volume (l)", is never taken for it.
+_HEADERS = {
+    "day": (set(_DAYS), {"time", "t", "in", "visit", "fill", "number", "no"}),
+    "date": ({"date", "dates"}, {"visit", "fill", "of", "time", "yyyy", "mm", "dd"}),
+    "volume_ml": (_VOLUME | _TOTAL, _ABOUT_FLUID - {"fill"}),
+    "added_ml": (_ADDED, _ABOUT_FLUID),
+}
+_WITHDRAWN = {"removed", "withdrawn", "withdrawal", "aspirated"}
+
+
+def read_protocol(path: str | PathLike[str], expander: Expander | None = None) -> Protocol:
+    """Read a fills file, with the columns `day` or `date`, and `volume_ml` or `added_ml`.
+
+    Dates count from the first row. Amounts added start from an empty expander, and a negative one
+    is a withdrawal. If `expander` is given, a volume that it cannot hold is refused by its row.
+    """
+    table = read_table(path, prefer=lambda sheet: len(_columns(sheet)) > 1)
+    columns = _columns(table)
+    for either in (("day", "date"), ("volume_ml", "added_ml")):
+        if not columns.keys() & either:
+            raise InputError(
+                f'{table.source}: no column is named "{either[0]}" or "{either[1]}"; the header '
+                f'has {table.listing}. Give each visit a row, with its "day" or "date", and with '
+                'the total in the expander as "volume_ml" or the amount added as "added_ml".'
+            )
+    days, volumes = _days(table, columns), _volumes(table, columns)
+    try:
+        protocol = Protocol(days, volumes.tolist())
+        if expander:
+            expander.check(protocol)
+    except VisitError as error:
+        raise InputError(f"{table.place(error.index)}: {error.problem}") from None
+    except InputError:
+        with located(table.source):
+            raise
+    return protocol
+
+
+def _columns(table: Table) -> dict[str, str]:
+    """The header of each column that the table has."""
+    columns = {}
+    for name, (telling, allowed) in _HEADERS.items():
+        found = [
+            header
+            for header in table.columns
+            if telling & set(words(header)) and set(words(header)) <= telling | allowed
+        ]
+        if len(found) > 1:
+            raise InputError(
+                f'{table.source}: both "{found[0]}" and "{found[1]}" could be the column '
+                f'"{name}". Remove one, or name it for what it holds, such as "added_ml".'
+            )
+        if found:
+            columns[name] = found[0]
+    return columns
+
+
+def _days(table: Table, columns: dict[str, str]) -> list[float]:
+    if "day" in columns:
+        meaning = 'the day of this visit. If this column holds dates, name it "date"'
+        return table.numbers(columns["day"], units=_DAYS, meaning=meaning).tolist()
+    dates = table.dates(columns["date"])
+    for index in range(1, len(dates)):
+        if dates[index] <= dates[index - 1]:
+            raise InputError(
+                f"{table.place(index)}: {dates[index]} follows {dates[index - 1]}; expected each "
+                "date to be later than the one before. List the visits in order, each date once."
+            )
+    return [(date - dates[0]).days for date in dates]
+
+
+def _volumes(table: Table, columns: dict[str, str]) -> NDArray[np.float64]:
+    if "volume_ml" not in columns:
+        return _running_totals(table, columns["added_ml"])
+    totals = table.numbers(
+        columns["volume_ml"],
+        units=_ML,
+        meaning="the total in the expander after this visit. If this column holds the amount "
+        'added at each visit, name it "added_ml"',
+    )
+    if "added_ml" in columns and not _withdrawals(table):
+        added, change = table.numbers(columns["added_ml"], units=_ML, missing=True), np.diff(totals)
+        for index in np.flatnonzero(np.abs(added[1:] - change) > 0.11):
+            raise InputError(
+                f"{table.place(index + 1)}: {added[index + 1]:g} ml were added, but the total "
+                f"changes by {change[index]:g} ml. Correct one, or remove one of the two columns."
+            )
+    return totals
+
+
+def _running_totals(table: Table, header: str) -> NDArray[np.float64]:
+    for withdrawals in _withdrawals(table):
+        raise InputError(
+            f'{table.source}: the column "{withdrawals}" would not be counted. Write a withdrawal '
+            f'as a negative amount under "{header}", and remove that column.'
+        )
+    meaning = "the amount added at this visit: 0 for none, or negative for a withdrawal"
+    # Rounding keeps 0.1 + 0.2 - 0.3 from being a negative volume.
+    totals = table.numbers(header, units=_ML, meaning=meaning).cumsum().round(9) + 0.0
+    for index in np.flatnonzero(totals < 0):
+        raise InputError(
+            f"{table.place(index)}: {header} takes the total to {totals[index]:g} ml; expected 0 "
+            "or more. The first row must hold all that was in the expander after that visit."
+        )
+    return totals
+
+
+def _withdrawals(table: Table) -> list[str]:
+    return [header for header in table.columns if _WITHDRAWN & set(words(header))]
