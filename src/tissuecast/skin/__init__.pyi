@@ -8,5 +8,9 @@ from .model.expanders import Crescent as Crescent
 from .model.expanders import Expander as Expander
 from .model.expanders import Rectangle as Rectangle
 from .model.expanders import Round as Round
+from .model.mesh import Resolution as Resolution
 from .model.protocol import Protocol as Protocol
 from .model.tissue import Skin as Skin
+from .paraview import write_fields as write_fields
+from .simulation import OUTPUTS as OUTPUTS
+from .simulation import simulate as simulate

@@ -1,0 +1,111 @@
+"""Skin, balloon and contact together: their total energy and its derivatives."""
+
+import numpy as np
+
+from tissuecast.skin.model.balloon import (
+    add_pressure_tangent,
+    balloon_energy,
+    cavity_volume,
+    make_balloon,
+    stiffen_balloon,
+)
+from tissuecast.skin.model.banded import Blocks, Factor, centre_places, factorise
+from tissuecast.skin.model.contact import PAIR_NODES, contact_energy, make_contact, restart_search
+from tissuecast.skin.model.expanders import Expander
+from tissuecast.skin.model.mesh import Resolution, build_mesh, hexahedra
+from tissuecast.skin.model.solid import make_solid, solid_energy, stiffen_solid
+from tissuecast.skin.model.tissue import Skin
+
+TUNE = dict(pen=600.0, floor=1.0)
+"""Contact pressure per depth, in units of the skin's μ·h over the base's width squared."""
+
+_NO_TANGENT = np.empty((0, 0, 0, 0, 0))
+
+
+class Structure:
+    """The finite-element model at frozen growth, in mm, N and MPa.
+
+    Attributes:
+        growth: θg at each (element, Gauss point).
+        energy_scale: The energy that a strain of order one would store.
+    """
+
+    def __init__(self, expander: Expander, tissue: Skin, resolution: Resolution) -> None:
+        self.mesh = mesh = build_mesh(expander, tissue, resolution)
+        self.solid = make_solid(
+            mesh.nodes, hexahedra(mesh.skin), tissue.shear_modulus_mpa, tissue.lame_mpa
+        )
+        self.growth = np.ones((len(self.solid.cells), 8))
+
+        # Penalties scale with the skin, so that only its stiffness relative to the wall matters.
+        sheet = tissue.shear_modulus_mpa * tissue.thickness_mm
+        penalty = TUNE["pen"] * sheet * (resolution.refinement / expander.across_mm) ** 2
+        base_mm2 = 100 * expander.base_cm2 / mesh.copies
+        floor = TUNE["floor"] * penalty * base_mm2 / mesh.triangles.size
+        self.balloon = make_balloon(mesh.nodes, mesh.triangles, expander.wall_n_per_mm, floor)
+        underside = self.solid.volumes[:: resolution.layers, :4]
+        areas = underside * 2 * resolution.layers / tissue.thickness_mm
+        self.contact = make_contact(mesh, areas, penalty)
+        self.energy_scale = (sheet + expander.wall_n_per_mm) * base_mm2
+
+        self._pairs = np.empty((areas.size, PAIR_NODES), int)
+        self._tangents = [
+            np.empty((len(cells), 3, cells.shape[1], 3, cells.shape[1]))
+            for cells in (self.solid.cells, mesh.triangles, self._pairs)
+        ]
+        self._places = self._first_places()
+        # Repeating a triangle's nodes lets it stand in one list with the contacts.
+        self._links = mesh.triangles[:, np.arange(PAIR_NODES) % 3]
+
+    def energy(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """The stored energy at positions `x`, and its gradient."""
+        return self._evaluate(x, [_NO_TANGENT] * 3)[:2]
+
+    def volume(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """The volume of the meshed part of the cavity, and its gradient."""
+        gradient = np.empty_like(x)
+        return cavity_volume(self.balloon.cells, x, gradient), gradient
+
+    def find_contacts(self, x: np.ndarray) -> None:
+        """Search all of the balloon for each point of skin, as is needed after a large move."""
+        restart_search(self.contact, x)
+
+    def tangent(self, x: np.ndarray, pressure: float) -> Blocks:
+        """The second derivative of energy − pressure·volume. The next call overwrites it."""
+        solid, balloon, contact = self._tangents
+        touching = self._evaluate(x, self._tangents)[2]
+        add_pressure_tangent(self.balloon.cells, x, pressure, balloon)
+        return [
+            (self.solid.cells, solid),
+            (self.balloon.cells, balloon),
+            (self._pairs[:touching], contact[:touching]),
+        ]
+
+    def stiffen(self, blocks: Blocks, amount: float) -> None:
+        """Add to a tangent as if skin and balloon were under more tension."""
+        stiffen_solid(self.solid, self.growth, amount, blocks[0][1])
+        stiffen_balloon(self.balloon, amount, blocks[1][1])
+
+    def factorise(self, blocks: Blocks) -> Factor | None:
+        centre_places(np.vstack([blocks[2][0], self._links]), self._places, self.mesh.skin.size)
+        return factorise(blocks, self.mesh.fixed, self._places)
+
+    def _evaluate(self, x: np.ndarray, tangents: list[np.ndarray]) -> tuple[float, np.ndarray, int]:
+        gradient = np.zeros_like(x)
+        skin = solid_energy(self.solid, x, self.growth, gradient, tangents[0])
+        if skin == np.inf:
+            return skin, gradient, 0
+        wall = balloon_energy(self.balloon, x, gradient, tangents[1])
+        penalty, touching = contact_energy(self.contact, x, gradient, self._pairs, tangents[2])
+        return skin + wall + penalty, gradient, touching
+
+    def _first_places(self) -> np.ndarray:
+        """Number the skin by its shorter rows, and put each balloon node by the skin above it."""
+        mesh = self.mesh
+        rows = mesh.skin if mesh.skin.shape[0] > mesh.skin.shape[1] else mesh.skin.swapaxes(0, 1)
+        places = np.empty(len(mesh.nodes))
+        places[rows.ravel()] = np.arange(rows.size)
+        underside, balloon = mesh.skin[:, :, 0].ravel(), mesh.balloon.ravel()
+        apart = mesh.nodes[balloon, None, :2] - mesh.nodes[underside, :2]
+        places[balloon] = places[underside[(apart**2).sum(axis=2).argmin(axis=1)]]
+        return places
