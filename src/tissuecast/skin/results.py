@@ -1,0 +1,147 @@
+"""What a forecast holds."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from tissuecast.analysis.outcomes import Outcomes
+from tissuecast.core.ensemble import Ensemble
+from tissuecast.skin.case import Case, Known, Placement
+from tissuecast.skin.model.expanders import Round
+from tissuecast.skin.prior import Prior
+from tissuecast.skin.simulation import OUTPUTS
+
+TOTALS = ("new_skin_cm2", "footprint_gain_cm2")
+
+SHARE_THAT_APPEARS = 0.35
+"""Of the area that geometry alone predicts (van Rappard 1988)."""
+
+
+@dataclass(frozen=True, eq=False)
+class ExpanderForecast:
+    """The forecast for one expander.
+
+    Attributes:
+        assumptions: Each parameter: a number if it was fixed, else its uniform range.
+        outcomes: Of the `OUTPUTS` over `day`.
+        runs: Of the finite-element model, failed ones too.
+        method: The kind of surrogate that cross-validation chose.
+        check: The surrogate's error on finite-element runs that were held out of its fit, over
+            all days. One row for each output, with `rmse`, `rmse_over_sd` and `coverage`, the
+            share that lay within its 95% interval. Empty if nothing was uncertain.
+        central: `simulate(..., fields=True)` at the middle of every range.
+    """
+
+    placement: Placement
+    assumptions: Mapping[str, Known]
+    outcomes: Outcomes
+    runs: Ensemble
+    method: str
+    check: pd.DataFrame
+    central: xr.Dataset
+
+    @property
+    def name(self) -> str:
+        return self.placement.name
+
+    @property
+    def geometric_gain_cm2(self) -> float:
+        """The area that geometry alone says the last fill adds to the base.
+
+        A round expander is taken as a spherical cap of height h, which adds πh². Any other is a
+        box, which adds 2h(l + w). Either holds the last volume.
+        """
+        expander, volume = self.placement.expander, self.placement.protocol.volumes_ml[-1]
+        if isinstance(expander, Round):
+            # The one real root of V = πh(3a² + h²)/6.
+            radius = expander.diameter_mm / 20
+            height = 2 * radius * math.sinh(math.asinh(3 * volume / (math.pi * radius**3)) / 3)
+            return math.pi * height**2
+        return 2 * volume / expander.base_cm2 * (expander.across_mm + expander.along_mm) / 10
+
+    @property
+    def rule_of_thumb_cm2(self) -> float:
+        """Today's estimate of the gain: geometry times the share of it that appears."""
+        return SHARE_THAT_APPEARS * self.geometric_gain_cm2
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            **_summaries(self.outcomes, OUTPUTS),
+            "rule_of_thumb_cm2": self.rule_of_thumb_cm2,
+            "runs": len(self.runs),
+            "failed_runs": self.runs.failures.drop(columns="transient").to_dict("records"),
+            "surrogate": {"method": self.method, "check": self.check.to_dict("index")},
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """The forecast for one patient.
+
+    Attributes:
+        totals: Of the `TOTALS`, summed draw by draw over the expanders on their last days.
+        chance_of_cover: That all defects are covered; None if there is none. It holds in this
+            model, which has not been checked against patients' outcomes, and without
+            complications.
+        defect_chances: The same for each of the case's defects alone.
+        importance: For each uncertain parameter, largest first, the share of the variance of
+            the total new skin that it has a part in: its total Sobol index.
+    """
+
+    case: Case
+    prior: Prior
+    seed: int
+    expanders: tuple[ExpanderForecast, ...]
+    totals: Outcomes
+    chance_of_cover: float | None
+    defect_chances: tuple[float, ...]
+    importance: Mapping[str, float]
+
+    def __repr__(self) -> str:
+        total = _summaries(self.totals, TOTALS)["new_skin_cm2"]
+        return (
+            f"Forecast({self.case.name}: {total['mean']:.3g} cm² of new skin, "
+            f"{total['low']:.3g} to {total['high']:.3g}; {self.failed_runs} runs failed)"
+        )
+
+    @property
+    def failed_runs(self) -> int:
+        """Finite-element runs that found no equilibrium. The surrogates did not learn from them."""
+        return sum(len(expander.runs.failures) for expander in self.expanders)
+
+    @property
+    def rule_of_thumb_cm2(self) -> float:
+        return sum(expander.rule_of_thumb_cm2 for expander in self.expanders)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The last day's figures as plain data. `low` and `high` hold 95% of outcomes."""
+        return {
+            "name": self.case.name,
+            "prior": self.prior,
+            "seed": self.seed,
+            "expanders": [expander.to_dict() for expander in self.expanders],
+            **_summaries(self.totals, TOTALS),
+            "chance_of_cover": self.chance_of_cover,
+            "defect_chances": list(self.defect_chances),
+            "rule_of_thumb_cm2": self.rule_of_thumb_cm2,
+            "importance": dict(self.importance),
+            "outside_evidence": list(self.case.outside_evidence),
+            "unused_visits": self.case.unused_visits,
+            "failed_runs": self.failed_runs,
+        }
+
+
+def _summaries(outcomes: Outcomes, names: tuple[str, ...]) -> dict[str, dict[str, float]]:
+    low, high = outcomes.interval(0.95)
+    statistics = {"mean": outcomes.mean, "sd": outcomes.sd, "low": low, "high": high}
+    for source in ("inputs", "surrogate"):
+        statistics[f"sd_from_{source}"] = outcomes.variance.sel(source=source) ** 0.5
+    return {
+        name: {key: float(values[name].values.flat[-1]) for key, values in statistics.items()}
+        for name in names
+    }
