@@ -23,7 +23,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SAMPLE = 60
 """The rows that are looked at to find the separator and the header."""
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|[-1%]?|°?[CFK]|cc|days?|weeks?|hours?|hr|min|deg|rad|[dh]|[ymd/.-]{8,10}"
+    r"[(\[].*[)\]]|[-%]?|°?[CFK]|cc|days?|weeks?|hours?|hr|min|deg|rad|[dh]|[ymd/.-]{8,10}"
     r"|[nµμumckMG]?(m|l|L|g|s|N|Pa|W|J)\^?[23²³]?|\w+/\w+"
 )
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
@@ -68,12 +68,15 @@ def _values(rows: Iterable[list[str]]) -> int:
 
 def _sheets(path: Path) -> list[Grid]:
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, MOST_WORKBOOK_MB)))
+        file = io.BytesIO(read_bytes(path, MOST_WORKBOOK_MB))
+        book = CalamineWorkbook.from_filelike(file)
         return [
             _grid(
                 f'{path}, sheet "{sheet.name}"',
                 None,
-                book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False),
+                book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                ),
             )
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
@@ -94,11 +97,16 @@ def _grid(source: str, separator: str | None, rows: Iterable[Sequence[object]]) 
                 "Remove the rows and columns that are not needed."
             )
         cells = [clean(cell) for cell in row]
-        if separator and any("\n" in str(cell) and len(str(cell)) > 2000 for cell in cells):
+        if separator and any(_swallows_rows(str(cell), separator) for cell in row):
             raise InputError(f"{source}, row {number}: a quotation mark is not closed. Remove it.")
         if any(cell != "" for cell in cells):
             kept.append(Row(number, cells))
     return Grid(source, separator, kept)
+
+
+def _swallows_rows(cell: str, separator: str) -> bool:
+    """Whether a quoted cell runs on over lines that look like data, and not like a long note."""
+    return "\n" in cell and _values(line.split(separator) for line in cell.split("\n")[1:]) > 0
 
 
 def find_table(grid: Grid) -> tuple[list[str], list[Row]] | None:
@@ -110,14 +118,15 @@ def find_table(grid: Grid) -> tuple[list[str], list[Row]] | None:
     at = _header(rows[:_SAMPLE])
     if at is None:
         return None
-    header, names = rows[at], _names(rows[at])
-    if at and rows[at - 1].number == header.number - 1 and all(map(_UNIT.fullmatch, names)):
-        above = _names(rows[at - 1])
-        if all(name or not unit for name, unit in zip_longest(above, names)):
-            units = (unit.strip("()[]-") for unit in names)
-            pairs = zip_longest(above, units, fillvalue="")
-            names = [f"{name} ({unit})" if unit else name for name, unit in pairs]
-    body = [row for row in rows[at + 1 :] if row.cells != header.cells and not _is_comment(row)]
+    if at and _gives_units(rows[at], rows[at - 1]):
+        at -= 1
+    header, *below = rows[at:]
+    names = _names(header)
+    if below and _gives_units(below[0], header):
+        units = (unit.strip("()[]-") for unit in _names(below.pop(0)))
+        pairs = zip_longest(names, units, fillvalue="")
+        names = [f"{name} ({unit})" if unit else name for name, unit in pairs]
+    body = [row for row in below if row.cells != header.cells and not _is_comment(row)]
     while len(body) > 1 and _is_footer(body[-1], body[-2]):
         body.pop()
     return (names, body) if body else None
@@ -155,6 +164,14 @@ def _filled(row: Row) -> dict[int, Cell]:
 def _names(row: Row) -> list[str]:
     names = [f"{cell:g}" if isinstance(cell, float) else str(cell) for cell in row.cells]
     return [" ".join(name.removeprefix("# ").split()) for name in names]
+
+
+def _gives_units(row: Row, above: Row) -> bool:
+    return (
+        row.number == above.number + 1
+        and _filled(row).keys() <= _filled(above).keys()
+        and all(map(_UNIT.fullmatch, _names(row)))
+    )
 
 
 def _is_rule(row: Row) -> bool:

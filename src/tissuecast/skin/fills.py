@@ -101,7 +101,7 @@ def _volumes(table: Table, columns: dict[str, str]) -> NDArray[np.float64]:
     )
     if "added_ml" in columns and not _withdrawals(table):
         added, change = table.numbers(columns["added_ml"], units=_ML, missing=True), np.diff(totals)
-        for index in np.flatnonzero(np.abs(added[1:] - change) > 0.11):
+        for index in np.flatnonzero(np.abs(added[1:] - change) > 0.11).tolist():
             raise InputError(
                 f"{table.place(index + 1)}: {added[index + 1]:g} ml were added, but the total "
                 f"changes by {change[index]:g} ml. Correct one, or remove one of the two columns."
@@ -118,7 +118,7 @@ def _running_totals(table: Table, header: str) -> NDArray[np.float64]:
     meaning = "the amount added at this visit: 0 for none, or negative for a withdrawal"
     # Rounding keeps 0.1 + 0.2 - 0.3 from being a negative volume.
     totals = table.numbers(header, units=_ML, meaning=meaning).cumsum().round(9) + 0.0
-    for index in np.flatnonzero(totals < 0):
+    for index in np.flatnonzero(totals < 0).tolist():
         raise InputError(
             f"{table.place(index)}: {header} takes the total to {totals[index]:g} ml; expected 0 "
             "or more. The first row must hold all that was in the expander after that visit."

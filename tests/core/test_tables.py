@@ -1,0 +1,178 @@
+from datetime import date, timedelta
+
+import numpy as np
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tissuecast import InputError
+from tissuecast.core import grids
+from tissuecast.core.tables import read_table
+
+
+@pytest.fixture(scope="module")
+def table_of(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "runs.csv"
+
+    def read(text):
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_table(path)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,load\n0.5,1200.25\n2,-3\n",
+        "\ufeffx,load\r\n0.5,1200.25\r\n2,-3",
+        "x,load\r0.5,1200.25\r2,-3\r",
+        "x;load\n0,5;1200,25\n2;-3\n",
+        "sep=;\nx;load\n0,5;1.200,25\n2;−3\n",
+        'x,load\n"0,5","1\u00a0200,25"\n2,-3\n',
+        'x,load\n0.5,"1,200.25"\n2,-3\n',
+        "x\tload\n5e-1\t1.20025D3\n2\t-3\n",
+        "# x load\n  0.5   1200.25\n  2  -3\n",
+        ",x,load\n0,0.5,1200.25\n1,2,-3\n",
+        "Runs of May, by the lab\nMesh,2\n\nX , Load (N)\n0.5, 1200.25\n,\n2,-3\n\n",
+        "x,load\n-,kN\n0.5,1200.25\n2,-3\n",
+        "x,load\n,(N)\n0.5,1200.25\n# a comment\nx,load\n2,-3\nTotal,1197.25\n\nSource: the lab\n",
+        "| x | load |\n|---|---|\n| 0.5 | 1200.25 |\n| 2 | -3 |\n",
+        "x,load,note\n0.5,1200.25,café\n2,-3\n".encode("cp1252"),
+    ],
+)
+def test_each_way_of_saving_a_table_gives_the_same_numbers(table_of, text):
+    table = table_of(text)
+    assert table.numbers("x").tolist() == [0.5, 2]
+    assert table.numbers("load").tolist() == [1200.25, -3]
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 3), min_size=1),
+    st.sampled_from([",.", "\t.", " .", ";,", "\t,", ";."]),
+)
+def test_any_numbers_come_back_exactly(table_of, rows, marks):
+    separator, decimal = marks
+    rows = [*rows, (0.5, 0.25, 1.5)]
+    lines = [separator.join(repr(x).replace(".", decimal) for x in row) for row in rows]
+    table = table_of("\n".join([separator.join("abc"), *lines]))
+    assert list(zip(*(table.numbers(name) for name in "abc"), strict=True)) == rows
+
+
+@settings(max_examples=150)
+@given(st.text(alphabet='ab019,;.-"#/e \t\n\r'))
+def test_any_text_is_read_or_refused_with_a_message(table_of, text):
+    try:
+        table = table_of(text)
+        for name in table.columns:
+            assert np.isfinite(table.numbers(name)).all()
+    except InputError as error:
+        message = str(error)
+    else:
+        message = table.source
+    assert "runs.csv" in message
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a;b\n1;1,200\n2;0,5\n", 1.2),
+        ("a;b\n1;1.200\n2;0,5\n", 1200),
+        ('a,b\n1,"1,200"\n2,0.5\n', 1200),
+        ("a,b\n1,1.200\n2,3\n", 1.2),
+    ],
+)
+def test_the_rest_of_the_table_settles_a_doubtful_mark(table_of, text, expected):
+    assert table_of(text).numbers("b")[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('a,b\n1,2\n\n2,"1,200"\n', 'row 4: b is "1,200"; that is ambiguous'),
+        ("a;b\n1;1.200\n2;3\n", 'row 2: b is "1.200"; that is ambiguous'),
+        ("a,b\n1,2\n2,20,5\n", "row 3: there are 3 cells under 2 names"),
+        ("a b c\n1 2 3\n1 3\n", "row 3: there are 2 cells under 3 names"),
+        ("a,b\n1,2o\n2,3\n3,4\n", 'row 2: b is "2o"; expected a number'),
+        ("a,b\n1,2\n2,\n", "row 3: b is empty"),
+        ("a,b\n1,2\n2,1e999\n", "row 3: b is .1e999"),
+        ("a,b\n1,2\n2,10²\n", "row 3: b is .10²"),
+        ("a,b\n1,2\n#N/A,#N/A\n3,4\n", "row 3: b is .#N/A"),
+        ('a,b,note\n1,2,"open\n2,3,x\n3,4,x\n', "row 2: a quotation mark is not closed"),
+        ("a,b,b\n1,2,3\n", 'two columns are named "b"'),
+        ("a,c\n1,2\n", 'no one column is named "b"; the header has "a", "c"'),
+        ("1,2\n3,4\n", "no table was found"),
+        ("a,b\n1,2\n".encode("utf-16"), "Save it again with the encoding UTF-8"),
+    ],
+)
+def test_what_cannot_be_read_for_sure_is_refused_by_place(table_of, text, message):
+    with pytest.raises(InputError, match=f"runs.csv.*{message}"):
+        table_of(text).numbers("b")
+
+
+def test_missing_cells_are_nan_only_on_request(table_of):
+    table = table_of("id,y\nfirst,1\nsecond,NA\nthird,\nfourth,2\n")
+    np.testing.assert_equal(table.numbers("y", missing=True), [1, np.nan, np.nan, 2])
+    assert [table.is_numeric(name) for name in table.columns] == [False, True]
+
+
+def test_names_that_differ_only_in_case_stay_apart(table_of):
+    table = table_of("E,e,0,7\n1,2,3,4\n5,6,7,8\n")
+    assert [table.numbers(name)[0] for name in ("E", "e", "7")] == [1, 2, 4]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%Y-%m-%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y 09:30", "%d-%b-%y", '"%B %d, %Y"'],
+)
+def test_dates_are_read_in_each_spelling(table_of, form):
+    days = [date(2027, 4, 3) + timedelta(weeks=week) for week in range(4)]
+    table = table_of("when,v\n" + "".join(f"{day:{form}},1\n" for day in days))
+    assert table.dates("when") == days
+
+
+@pytest.mark.parametrize(
+    ("dates", "message"),
+    [
+        (["03/04/2027", "10/04/2027"], "row 2.*ambiguous: 4 March or 3 April"),
+        (["13/04/2027", "04/20/2027"], "row 3.*put the day first"),
+        (["3 April 2027", "10 April"], "row 3.*expected a date"),
+        (["2027-02-28", "2027-02-30"], "row 3.*expected a date"),
+    ],
+)
+def test_doubtful_dates_are_refused(table_of, dates, message):
+    with pytest.raises(InputError, match=message):
+        table_of("when,v\n" + "".join(f"{day},1\n" for day in dates)).dates("when")
+
+
+def test_a_workbook_is_read_from_its_one_sheet_with_a_table(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes only"])
+    sheet = book.create_sheet("Visits")
+    for row in [[], [None, "Title"], [None, "when", "v"], [None, date(2027, 4, 3), 1.234]]:
+        sheet.append(row)
+    book.save(path := tmp_path / "book.XLSX")
+    table = read_table(path)
+    assert (table.dates("when"), table.numbers("v").tolist()) == ([date(2027, 4, 3)], [1.234])
+    assert table.place(0).endswith('sheet "Visits", row 4')
+
+    book.copy_worksheet(sheet)
+    book.save(path)
+    with pytest.raises(InputError, match="both hold a table"):
+        read_table(path)
+
+
+def test_files_that_are_absent_broken_or_too_large_are_refused(tmp_path, table_of, monkeypatch):
+    with pytest.raises(InputError, match="cannot be read"):
+        read_table(tmp_path / "absent.csv")
+    (tmp_path / "broken.xlsx").write_text("a,b\n1,2\n")
+    with pytest.raises(InputError, match="not a workbook"):
+        read_table(tmp_path / "broken.xlsx")
+    monkeypatch.setattr(grids, "MOST_CELLS", 10)
+    with pytest.raises(InputError, match="over 10 cells"):
+        table_of("a,b\n" + "1,2\n" * 5)
+    monkeypatch.setattr(grids, "MOST_TEXT_MB", 1)
+    with pytest.raises(InputError, match="over 1 MB"):
+        table_of("a,b\n" + "1,2\n" * 250_000)
