@@ -1,7 +1,14 @@
 from . import skin as skin
+from .analysis.estimate import Estimate as Estimate
+from .analysis.outcomes import Outcomes as Outcomes
+from .analysis.propagation import propagate as propagate
+from .analysis.sensitivity import Sensitivity as Sensitivity
+from .analysis.sensitivity import sobol_indices as sobol_indices
 from .core.ensemble import Ensemble as Ensemble
 from .core.errors import InputError as InputError
 from .core.errors import RunFailed as RunFailed
 from .core.simulator import Simulator as Simulator
 from .core.space import Space as Space
+from .running.batch import RunInterrupted as RunInterrupted
+from .running.program import Program as Program
 from .running.runner import run as run
