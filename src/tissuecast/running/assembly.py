@@ -71,7 +71,8 @@ def _usual_layout(batches: Sequence[Batch]) -> Layout:
     for layout in counts:
         longest[_names(layout)] = max(longest.get(_names(layout), 0), layout.size)
     complete = [layout for layout in counts if layout.size == longest[_names(layout)]]
-    return max(complete, key=counts.__getitem__, default=Layout(()))
+    # A curve that ended after one row reads as a row of scalars, with no coordinate.
+    return max(complete, key=lambda c: (len(c.coords), counts[c]), default=Layout(()))
 
 
 def _names(layout: Layout) -> frozenset[str]:

@@ -14,6 +14,7 @@ from tissuecast.core.errors import InputError, RunFailed
 from tissuecast.core.simulator import Simulator
 from tissuecast.running.outputs import Layout, flatten
 
+LAST_POINT = 2**38
 # A worker hands back its finished runs once they add up to this, so a kill loses little.
 BATCH_SECONDS = 0.2
 
@@ -65,6 +66,11 @@ class Batch:
     def failed(runs: "Runs | Batch", failure: Failure) -> "Batch":
         n = len(runs)
         return Batch(runs.keys, runs.inputs, np.zeros(n), failure, np.empty((n, 0)))
+
+
+def identities(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """One number for each pair of point and replicate, however many replicates there are."""
+    return keys[:, 0] * 2**24 + keys[:, 1]
 
 
 def generator(seed: int, point: int, replicate: int) -> np.random.Generator:

@@ -1,6 +1,7 @@
 """Brings curves that were sampled at different times to common times."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,16 @@ from tissuecast.running.outputs import Layout, Variable
 # longest curve's, and how far a printed time may be from the time that it stands for.
 _LAST_STEP = 0.02
 _ROUNDING = 1e-6
+
+
+def checked_times(times: ArrayLike | None) -> NDArray[np.float64] | None:
+    if times is None:
+        return None
+    with suppress(TypeError, ValueError):
+        grid = np.asarray(times, float)
+        if grid.ndim == 1 and len(grid) and np.isfinite(grid).all() and np.all(np.diff(grid) > 0):
+            return grid
+    raise InputError("times must be a list of numbers, each larger than the one before.")
 
 
 def align(batches: Sequence[Batch], times: ArrayLike | None) -> list[Batch]:

@@ -59,8 +59,7 @@ def run_on(
                     receive(batches)
     finally:
         for future in running:
-            if not future.running():
-                future.cancel()
+            future.cancel()
 
 
 class _Waiting:
