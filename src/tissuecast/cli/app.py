@@ -20,6 +20,7 @@ app = App(
 )
 
 # A command is imported only when it is used, so its line of help stands here.
+app.command("tissuecast.cli.skin:app", name="skin", help="Skin growing over a tissue expander.")
 app.command("tissuecast.cli.examples:examples", help="Write the example inputs into a folder.")
 
 

@@ -15,6 +15,7 @@ def printable(text: str) -> str:
 
 def note(message: str) -> None:
     """Tell the user something that is not a result."""
+    sys.stdout.flush()  # Keeps the order where both streams go to one log.
     print(printable(message), file=sys.stderr, flush=True)
 
 

@@ -40,6 +40,26 @@ def show_progress() -> Iterator[Progress]:
         yield advance
 
 
+@contextmanager
+def announce_compiling() -> Iterator[None]:
+    """Say so, once, if Numba has to compile within the block and cannot load from its cache."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        told = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.told:
+                self.told = True
+                note("Compiling the model. This happens once, and later runs start sooner.")
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield
+
+
 def _lines() -> Progress:
     shown: dict[str, tuple[float, int]] = {}
 

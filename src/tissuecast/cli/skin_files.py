@@ -1,0 +1,86 @@
+"""The files that the skin commands write."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from tissuecast import skin
+from tissuecast.cli.printing import to_json
+from tissuecast.skin.results import ExpanderForecast, Forecast
+
+OF_SIMULATION = ("simulation.json", "curves.csv", "fields", "report.html")
+OF_FORECAST = ("forecast.json", "curves.csv", "draws.csv", "runs.csv", "fields", "report.html")
+
+_DIGITS = "%.6g"
+
+
+def write_simulation(
+    folder: Path,
+    name: str,
+    expander: skin.Expander,
+    tissue: skin.Skin,
+    result: xr.Dataset,
+    summary: object,
+) -> None:
+    from tissuecast.report.skin import simulation_page
+
+    page = simulation_page(name, expander, tissue, result)
+    (folder / "report.html").write_text(page, encoding="utf-8")
+    (folder / "simulation.json").write_text(to_json(summary), encoding="utf-8")
+    columns = ("day", "volume_ml", *skin.OUTPUTS, "height_mm")
+    curves = pd.DataFrame({column: result[column].values for column in columns})
+    curves.to_csv(folder / "curves.csv", index=False, float_format=_DIGITS)
+    if "position_mm" in result:
+        (folder / "fields").mkdir()
+        skin.write_fields(result, folder / "fields" / "skin.pvd")
+
+
+def write_forecast(folder: Path, forecast: Forecast) -> None:
+    from tissuecast.report.skin import forecast_page
+
+    (folder / "report.html").write_text(forecast_page(forecast), encoding="utf-8")
+    (folder / "forecast.json").write_text(to_json(forecast.to_dict()), encoding="utf-8")
+    expanders = {_key(number, each.name): each for number, each in enumerate(forecast.expanders, 1)}
+    for name, table in (("curves", _curves), ("draws", _draws), ("runs", _runs)):
+        tables = pd.concat(
+            {key: table(each) for key, each in expanders.items()}, names=["expander"]
+        )
+        tables.to_csv(folder / f"{name}.csv", float_format=_DIGITS)
+    (folder / "fields").mkdir()
+    for key, each in expanders.items():
+        skin.write_fields(each.central, folder / "fields" / f"{key}.pvd")
+
+
+def _key(number: int, name: str) -> str:
+    """Such as "1-lower-face": safe as a file's name, and never a formula in a spreadsheet."""
+    return "-".join([str(number), *re.findall(r"[a-z0-9]+", name.lower())])[:60]
+
+
+def _curves(expander: ExpanderForecast) -> pd.DataFrame:
+    outcomes, protocol = expander.outcomes, expander.placement.protocol
+    low, high = outcomes.interval(0.95)
+    statistics = {"mean": outcomes.mean, "sd": outcomes.sd, "low": low, "high": high}
+    columns = {
+        f"{output}_{name}": values[output].values
+        for output in skin.OUTPUTS
+        for name, values in statistics.items()
+    }
+    days = pd.Index(protocol.days, name="day")
+    return pd.DataFrame({"volume_ml": protocol.volumes_ml, **columns}, index=days)
+
+
+def _draws(expander: ExpanderForecast) -> pd.DataFrame:
+    draws = _last_day(expander.outcomes.inputs, expander.outcomes.draws)
+    return draws.rename_axis("draw")
+
+
+def _runs(expander: ExpanderForecast) -> pd.DataFrame:
+    runs = expander.runs
+    failed = runs.failures.drop(columns="transient").rename(columns={"reason": "failure"})
+    return pd.concat([_last_day(runs.inputs, runs.outputs), failed]).sort_index().rename_axis("run")
+
+
+def _last_day(inputs: pd.DataFrame, outputs: xr.Dataset) -> pd.DataFrame:
+    return inputs.assign(**{name: outputs[name].isel(day=-1).values for name in skin.OUTPUTS})
