@@ -4,6 +4,7 @@ from .analysis.outcomes import Outcomes as Outcomes
 from .analysis.propagation import propagate as propagate
 from .analysis.sensitivity import Sensitivity as Sensitivity
 from .analysis.sensitivity import sobol_indices as sobol_indices
+from .core.archive import load as load
 from .core.ensemble import Ensemble as Ensemble
 from .core.errors import InputError as InputError
 from .core.errors import RunFailed as RunFailed
@@ -12,3 +13,6 @@ from .core.space import Space as Space
 from .running.batch import RunInterrupted as RunInterrupted
 from .running.program import Program as Program
 from .running.runner import run as run
+from .surrogates.fitting import fit_gp as fit_gp
+from .surrogates.fitting import fit_multifidelity as fit_multifidelity
+from .surrogates.surrogate import Surrogate as Surrogate

@@ -1,0 +1,95 @@
+"""The one file format of saved models: versioned netCDF-4 that holds data and never code.
+
+A file has the attributes `format`, `version`, `kind` and `content`. The content is JSON, in which
+`{"$array": name}` stands for the file's variable of that name.
+"""
+
+import json
+import pkgutil
+import uuid
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tissuecast.core.errors import InputError
+
+FORMAT = "tissuecast archive"
+VERSION = 1
+MOST_BYTES = 4 * 2**30
+# Each kind of archive, and the function that turns its content back into an object. A file
+# names only its kind, so it cannot choose the code that runs.
+KINDS = {
+    "surrogate": "tissuecast.surrogates.surrogate:restore",
+}
+
+
+def save(path: str | PathLike[str], kind: str, content: Mapping[str, Any]) -> None:
+    """Write `content`, a tree of JSON values and numeric arrays, whole or not at all."""
+    path = Path(path)
+    arrays: dict[str, xr.Variable] = {}
+
+    def refer(array: np.ndarray) -> dict[str, str]:
+        name = f"array_{len(arrays)}"
+        arrays[name] = xr.Variable(
+            [f"length_{size}_{i}" for i, size in enumerate(array.shape)], array
+        )
+        return {"$array": name}
+
+    text = json.dumps(content, default=refer)
+    attributes = {"format": FORMAT, "version": VERSION, "kind": kind, "content": text}
+    # Built in memory, so that a full disk is a plain OSError and not a failure inside HDF5.
+    image = xr.Dataset(arrays, attrs=attributes).to_netcdf(engine="h5netcdf")
+    partial = path.parent / f".{uuid.uuid4().hex}.partial"
+    try:
+        partial.write_bytes(image)
+        partial.replace(path)
+    except OSError as error:
+        if partial.exists():
+            partial.unlink()
+        raise InputError(
+            f"{path} could not be written: {error.strerror}. "
+            "Name a file in a folder that exists and has room."
+        ) from error
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """The model that its `save` method wrote to `path`."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path} is not a file; expected a saved model, such as model.nc.")
+    try:
+        with xr.open_dataset(path, engine="h5netcdf", phony_dims="sort") as file:
+            kind = _kind(path, file)
+            content = json.loads(
+                file.attrs["content"],
+                object_hook=lambda item: file[item["$array"]].values if "$array" in item else item,
+            )
+        return pkgutil.resolve_name(KINDS[kind])(content)
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"{path} is damaged, unreadable or not a saved model; expected a file written by "
+            "`tissuecast fit` or by a model's `save`. Copy or save it again."
+        ) from error
+
+
+def _kind(path: Path, file: xr.Dataset) -> str:
+    if file.attrs.get("format") != FORMAT:
+        raise InputError(
+            f"{path} is a netCDF file but not a saved model; expected a file written by "
+            "`tissuecast fit` or by a model's `save`."
+        )
+    kind, version = file.attrs["kind"], file.attrs["version"]
+    if version != VERSION or kind not in KINDS:
+        raise InputError(
+            f"{path} holds a {kind!r} in archive version {version}; this tissuecast reads "
+            f"{', '.join(KINDS)} in version {VERSION}. Upgrade tissuecast, or fit the model again."
+        )
+    if file.nbytes > MOST_BYTES:
+        raise InputError(f"{path} holds more than {MOST_BYTES // 2**30} GB; no saved model does.")
+    return str(kind)
