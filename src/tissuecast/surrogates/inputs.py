@@ -110,13 +110,8 @@ class Inputs:
         """The points of a prediction, and their labels."""
         x = labelled(x)
         if isinstance(x, pd.DataFrame) and not self.named and set(x.columns) != set(self.names):
-            if len(self.names) > 1 and not isinstance(x.columns, pd.RangeIndex):
-                raise InputError(
-                    f"The points name their inputs ({', '.join(map(str, x.columns))}), but the "
-                    "surrogate was fitted on an array, so they cannot be matched. Fit it on a "
-                    f"DataFrame, pass an array, or use the names {', '.join(self.names)}."
-                )
-            x = x.to_numpy()
+            # Runs without names can only be matched by order.
+            return input_table(x.to_numpy(), self.names, "Point")[0], x.index
         return input_table(x, self.names, "Point")
 
     def in_box(self, x: Array) -> Array:

@@ -32,6 +32,7 @@ class Prediction:
     extrapolated: NDArray[np.bool_]
     _outputs: Outputs
     _index: pd.Index | None
+    _noise: Array | None = None
 
     def __repr__(self) -> str:
         points, outside = len(self.extrapolated), self.extrapolated.sum()
@@ -44,6 +45,13 @@ class Prediction:
     @cached_property
     def sd(self) -> Any:
         return self._outputs.wrap(self.sd_table, self._index)
+
+    @property
+    def noise_sd(self) -> Any:
+        """The simulator's own randomness in one run, which `sd` leaves out. None if it has none."""
+        if self._noise is None:
+            return None
+        return self._outputs.wrap(np.broadcast_to(self._noise, self.sd_table.shape), self._index)
 
     def interval(self, level: float = 0.95) -> tuple[Any, Any]:
         """The low and high ends between which the simulator's value lies with chance `level`."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -95,13 +96,12 @@ class Surrogate:
         """Whether any output is predicted with the help of a cheaper level."""
         return any(group.level.below is not None for group in self._groups)
 
-    @property
-    def noise_sd(self) -> Any:
-        """The simulator's own randomness in one run, which `sd` leaves out. Zero if it has none."""
+    @cached_property
+    def _noise(self) -> Array | None:
         sd = np.zeros(len(self._centre))
         for group in self._groups:
             sd[group.columns] = group.spread * group.level.noise_sd
-        return self._outputs.wrap(sd, None, ())
+        return sd if sd.any() else None
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
@@ -129,7 +129,8 @@ class Surrogate:
                     mean[rows, group.columns] = moments.mean * group.spread
                     sd[rows, group.columns] = moments.sd * group.spread
         mean += self._centre
-        return Prediction(mean, sd, self._inputs.outside(points).any(axis=1), self._outputs, index)
+        outside = self._inputs.outside(points).any(axis=1)
+        return Prediction(mean, sd, outside, self._outputs, index, self._noise)
 
     def sample(self, x: Any, n: int, *, seed: Seed = 0) -> Any:
         """`n` functions that the simulator could be, each at all the points `x`.
