@@ -13,6 +13,7 @@ import numpy as np
 from numba import njit
 
 from tissuecast.core.errors import RunFailed
+from tissuecast.skin.model.envelope import solve
 from tissuecast.skin.model.structure import Structure
 
 TUNE = dict(tol=5e-5, mem=12, age=10, stride=0.12, shift=0.02, loose=1e-2)
@@ -95,7 +96,7 @@ class Equilibrium:
         shift, applied = self._shift / 2, 0.0
         while True:
             structure.stiffen(blocks, shift - applied)
-            factor = structure.factorise(blocks)
+            factor = structure.factorise(self.x, blocks)
             STATS["fact"] += 1
             if factor is not None:
                 break
@@ -103,10 +104,10 @@ class Equilibrium:
             if shift > 1e6:
                 raise RunFailed("the stiffness matrix is singular")
             shift, applied = max(4 * shift, TUNE["shift"]), shift
-        STATS["band"] = max(STATS["band"], factor.band.shape[0])
-        STATS["n"] = factor.band.shape[1]
+        STATS["band"] = max(STATS["band"], factor.values.size // len(factor.unknowns))
+        STATS["n"] = len(factor.unknowns)
         self._factor, self._shift = factor, min(shift, 0.1)
-        self._mode = factor.solve(structure.volume(self.x)[1])
+        self._mode = solve(factor, structure.volume(self.x)[1])
         self._updates = self._age = 0
 
     def _evaluate(self, x: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, float]:
@@ -173,7 +174,7 @@ class Equilibrium:
         """The updated inverse tangent times `forces`: the two loops of limited-memory BFGS."""
         work, shares = forces.copy(), np.empty(len(self._steps))
         _unwind(self._steps, self._changes, self._updates, work.ravel(), shares)
-        work = self._factor.solve(work)
+        work = solve(self._factor, work)
         _rewind(self._steps, self._changes, self._updates, work.ravel(), shares)
         return work
 

@@ -12,6 +12,9 @@ from tissuecast.skin.model.tissue import Skin
 STAND_OFF_MM = 1.0
 """The wall's thickness: the skin rests this far from the surface that bounds the cavity."""
 
+_MIDDLE_SIZE = 0.7
+"""Of elements under the top of the dome, which stretch most, over the mean size."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Resolution:
@@ -65,32 +68,29 @@ class Mesh:
         return 4 if self.quarter else 2
 
 
-TUNE = dict(n=5, m=4, g=1.6, b=1.0, w=2, e=0.6, c=1.0, gb=1.0, gs=1.0)
-
-
 def build_mesh(expander: Expander, tissue: Skin, resolution: Resolution) -> Mesh:
     """Flat skin, clamped at its margin, resting on an empty expander."""
     quarter = outline(expander, np.zeros(2)).left is None
-    slenderness = (expander.along_mm / expander.across_mm) ** TUNE["e"]
+    slenderness = (expander.along_mm / expander.across_mm) ** 0.6
 
     def count(elements: float) -> int:
-        return max(1, round(elements * resolution.refinement))
+        return round(elements * resolution.refinement)
 
-    def cells(half_width: float) -> tuple[int, int]:
-        half_width *= 1 if quarter else TUNE["c"]
-        return count(half_width * (1 if quarter else 2)), count(half_width * slenderness)
+    def cells(in_half_width: int) -> tuple[int, int]:
+        return count(in_half_width) * (1 if quarter else 2), count(in_half_width * slenderness)
 
     # The skin bends sharply at its clamp, so the rings crowd towards it.
-    rings = 1 - np.linspace(1, 0, count(TUNE["m"]) + 1)[1:] ** TUNE["g"]
+    rings = 1 - np.linspace(1, 0, count(4) + 1)[1:] ** 1.6
     offsets = rings[:, None] * tissue.margins_mm
-    plan, _ = _grid(expander, cells(TUNE["n"]), offsets, offsets)
+    plan, _ = _grid(expander, cells(6), offsets, offsets, _MIDDLE_SIZE)
     height = expander.empty_height_mm
     levels = height + STAND_OFF_MM + np.linspace(0, tissue.thickness_mm, resolution.layers + 1)
     skin_nodes = extrude(plan, levels)
 
-    drops = np.linspace(0, 1, count(TUNE["w"]) + 1)
+    # A box curves most at its edges. A crescent's tips hardly rise, and its middle does the work.
+    drops = np.linspace(0, 1, count(2) + 1)
     spread = drops[1:, None] * [height, height]
-    top, ring = _grid(expander, cells(TUNE["n"] * TUNE["b"]), 0 * spread, spread)
+    top, ring = _grid(expander, cells(8), 0 * spread, spread, 1.0 if quarter else _MIDDLE_SIZE)
     balloon_nodes = np.dstack([top, height * (1 - drops[ring])])
 
     nodes = np.vstack([skin_nodes.reshape(-1, 3), balloon_nodes.reshape(-1, 3)])
@@ -130,17 +130,21 @@ def _triangles(grid: np.ndarray, quarter: bool) -> np.ndarray:
 
 
 def _grid(
-    expander: Expander, cells: tuple[int, int], offsets: np.ndarray, spread: np.ndarray
+    expander: Expander, cells: tuple[int, int], offsets: np.ndarray, spread: np.ndarray, grading: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """A grid that fills the base, with a ring of nodes round it at each of `offsets`.
 
-    Nodes are spaced along each ring as they would be on a rectangle widened by `spread`.
+    Nodes are spaced along each ring as they would be on a rectangle widened by `spread`. Cells in
+    the middle of the base are `grading` times the mean size.
     Returns their (x, y), and the ring that each is on, which is 0 within the base.
     """
     base = outline(expander, np.zeros(2))
     quarter, rings = base.left is None, len(offsets)
-    across = np.linspace(0, _lengths(base.top)[-1], cells[0] + 1)
-    along = np.linspace(0, _lengths(base.right)[-1], cells[1] + 1)
+    u = np.linspace(0 if quarter else -1, 1, cells[0] + 1)
+    v = np.linspace(0, 1, cells[1] + 1)
+    u, v = (grading * t + (1 - grading) * t**3 for t in (u, v))
+    u = (u - u[0]) / (1 - u[0])
+    across, along = u * _lengths(base.top)[-1], v * _lengths(base.right)[-1]
     first = 0 if quarter else rings
     across = np.concatenate([-spread[::-1, 0][:first], across, across[-1] + spread[:, 0]])
     along = np.concatenate([along, along[-1] + spread[:, 1]])
@@ -157,14 +161,12 @@ def _grid(
         block[-1] = _along(sides.right, along[j])
         left = np.array([[0, 0], sides.top[0]]) if sides.left is None else sides.left
         block[0] = _along(left, along[j])
-    _fill(block)
+    _fill(block, u[:, None, None], v[:, None])
     return plan, ring_of
 
 
-def _fill(block: np.ndarray) -> None:
+def _fill(block: np.ndarray, u: np.ndarray, v: np.ndarray) -> None:
     """Place a block's inner nodes from its left, top and right sides: a Coons patch."""
-    u = np.linspace(0, 1, block.shape[0])[:, None, None]
-    v = np.linspace(0, 1, block.shape[1])[None, :, None]
     ruled = (1 - u) * block[:1] + u * block[-1:]
     block[:] = ruled + v * (block[:, -1:] - ruled[:, -1:])
 

@@ -1,6 +1,7 @@
 """Skin, balloon and contact together: their total energy and its derivatives."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from tissuecast.skin.model.balloon import (
     add_pressure_tangent,
@@ -9,15 +10,18 @@ from tissuecast.skin.model.balloon import (
     make_balloon,
     stiffen_balloon,
 )
-from tissuecast.skin.model.banded import Blocks, Factor, centre_places, factorise
 from tissuecast.skin.model.contact import PAIR_NODES, contact_energy, make_contact, restart_search
+from tissuecast.skin.model.envelope import Blocks, Factor, factorise
 from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.mesh import Resolution, build_mesh, hexahedra
 from tissuecast.skin.model.solid import make_solid, solid_energy, stiffen_solid
 from tissuecast.skin.model.tissue import Skin
 
-TUNE = dict(pen=600.0, floor=1.0)
-"""Contact pressure per depth, in units of the skin's μ·h over the base's width squared."""
+_PENALTY = 1000.0
+"""Contact pressure per depth, in units of the skin's μ·h over the base's width squared.
+
+At the default resolution the skin then sinks into the balloon by about a thousandth of the width.
+"""
 
 _NO_TANGENT = np.empty((0, 0, 0, 0, 0))
 
@@ -39,9 +43,9 @@ class Structure:
 
         # Penalties scale with the skin, so that only its stiffness relative to the wall matters.
         sheet = tissue.shear_modulus_mpa * tissue.thickness_mm
-        penalty = TUNE["pen"] * sheet * (resolution.refinement / expander.across_mm) ** 2
+        penalty = _PENALTY * sheet * (resolution.refinement / expander.across_mm) ** 2
         base_mm2 = 100 * expander.base_cm2 / mesh.copies
-        floor = TUNE["floor"] * penalty * base_mm2 / mesh.triangles.size
+        floor = penalty * base_mm2 / mesh.triangles.size
         self.balloon = make_balloon(mesh.nodes, mesh.triangles, expander.wall_n_per_mm, floor)
         underside = self.solid.volumes[:: resolution.layers, :4]
         areas = underside * 2 * resolution.layers / tissue.thickness_mm
@@ -53,9 +57,9 @@ class Structure:
             np.empty((len(cells), 3, cells.shape[1], 3, cells.shape[1]))
             for cells in (self.solid.cells, mesh.triangles, self._pairs)
         ]
-        self._places = self._first_places()
-        # Repeating a triangle's nodes lets it stand in one list with the contacts.
-        self._links = mesh.triangles[:, np.arange(PAIR_NODES) % 3]
+        # The skin is numbered by its shorter rows.
+        across, along, _ = mesh.skin.shape
+        self._rows = mesh.skin if across > along else mesh.skin.swapaxes(0, 1)
 
     def energy(self, x: np.ndarray) -> tuple[float, np.ndarray]:
         """The stored energy at positions `x`, and its gradient."""
@@ -86,9 +90,15 @@ class Structure:
         stiffen_solid(self.solid, self.growth, amount, blocks[0][1])
         stiffen_balloon(self.balloon, amount, blocks[1][1])
 
-    def factorise(self, blocks: Blocks) -> Factor | None:
-        centre_places(np.vstack([blocks[2][0], self._links]), self._places, self.mesh.skin.size)
-        return factorise(blocks, self.mesh.fixed, self._places)
+    def factorise(self, x: np.ndarray, blocks: Blocks) -> Factor | None:
+        """Number each node of the balloon after the skin that is now near it, and factorise."""
+        places = np.empty(len(x))
+        places[self._rows] = np.arange(self._rows.size).reshape(self._rows.shape)
+        balloon = self.mesh.balloon.ravel()
+        nearest = cdist(x[balloon], x[self._rows[:, :, 0].ravel()], "sqeuclidean").argmin(axis=1)
+        row = nearest // self._rows.shape[1]
+        places[balloon] = (row + 2) * self._rows[0].size - 0.5
+        return factorise(blocks, self.mesh.fixed, np.argsort(places, kind="stable"))
 
     def _evaluate(self, x: np.ndarray, tangents: list[np.ndarray]) -> tuple[float, np.ndarray, int]:
         gradient = np.zeros_like(x)
@@ -98,14 +108,3 @@ class Structure:
         wall = balloon_energy(self.balloon, x, gradient, tangents[1])
         penalty, touching = contact_energy(self.contact, x, gradient, self._pairs, tangents[2])
         return skin + wall + penalty, gradient, touching
-
-    def _first_places(self) -> np.ndarray:
-        """Number the skin by its shorter rows, and put each balloon node by the skin above it."""
-        mesh = self.mesh
-        rows = mesh.skin if mesh.skin.shape[0] > mesh.skin.shape[1] else mesh.skin.swapaxes(0, 1)
-        places = np.empty(len(mesh.nodes))
-        places[rows.ravel()] = np.arange(rows.size)
-        underside, balloon = mesh.skin[:, :, 0].ravel(), mesh.balloon.ravel()
-        apart = mesh.nodes[balloon, None, :2] - mesh.nodes[underside, :2]
-        places[balloon] = places[underside[(apart**2).sum(axis=2).argmin(axis=1)]]
-        return places
