@@ -4,6 +4,7 @@ from .case import Placement as Placement
 from .case import Visit as Visit
 from .case_file import read_case as read_case
 from .fills import read_protocol as read_protocol
+from .forecasting import forecast as forecast
 from .model.expanders import Crescent as Crescent
 from .model.expanders import Expander as Expander
 from .model.expanders import Rectangle as Rectangle
@@ -12,5 +13,7 @@ from .model.mesh import Resolution as Resolution
 from .model.protocol import Protocol as Protocol
 from .model.tissue import Skin as Skin
 from .paraview import write_fields as write_fields
+from .results import ExpanderForecast as ExpanderForecast
+from .results import Forecast as Forecast
 from .simulation import OUTPUTS as OUTPUTS
 from .simulation import simulate as simulate
