@@ -19,12 +19,17 @@ class Formula:
 
     function: Callable
     sd: float = 0.0
-    noise_sd: float = 0.0
+    noise_sd: float | None = None
 
     def predict(self, points):
         mean = self._mean(points)
-        sd, noise_sd = (_named(np.full_like(mean, s), "run") for s in (self.sd, self.noise_sd))
-        return SimpleNamespace(mean=_named(mean, "run"), sd=sd, noise_sd=noise_sd)
+
+        def everywhere(sd):
+            return None if sd is None else _named(np.broadcast_to(sd, mean.shape), "run")
+
+        return SimpleNamespace(
+            mean=_named(mean, "run"), sd=everywhere(self.sd), noise_sd=everywhere(self.noise_sd)
+        )
 
     def sample(self, points, n, *, seed):
         offsets = np.random.default_rng(seed).normal(0, self.sd, n)

@@ -1,7 +1,13 @@
 from . import skin as skin
+from .analysis.calibration import Posterior as Posterior
+from .analysis.calibration import calibrate as calibrate
 from .analysis.estimate import Estimate as Estimate
+from .analysis.models import SurrogateLike as SurrogateLike
+from .analysis.observations import Observation as Observation
 from .analysis.outcomes import Outcomes as Outcomes
 from .analysis.propagation import propagate as propagate
+from .analysis.refinement import Refinement as Refinement
+from .analysis.refinement import refine as refine
 from .analysis.sensitivity import Sensitivity as Sensitivity
 from .analysis.sensitivity import sobol_indices as sobol_indices
 from .core.archive import load as load

@@ -39,7 +39,14 @@ class Columns:
         """`outputs` with shape (..., run, column), where ... is any dimension that they add."""
         blocks = []
         for name, own in self.numbers.data_vars.variables.items():
-            values = outputs.variables[name].transpose(..., "run", *own.dims).values
+            given = outputs.variables.get(name)
+            if given is None or not own.sizes.items() <= given.sizes.items():
+                found = "missing" if given is None else f"over {dict(given.sizes)}"
+                raise InputError(
+                    f"The output {name} is over {dict(own.sizes)} in some results and {found} in "
+                    "others. Give every model and run the same outputs."
+                )
+            values = given.transpose(..., "run", *own.dims).values
             blocks.append(values.reshape(*values.shape[: values.ndim - own.ndim], own.size))
         return np.concatenate(blocks, axis=-1, dtype=float)
 

@@ -1,8 +1,10 @@
 """One way for the analyses to ask a surrogate or a simulator for its outputs."""
 
 import time
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -12,6 +14,7 @@ import xarray as xr
 
 from tissuecast.analysis.columns import Array, Columns
 from tissuecast.analysis.scrambles import derived_seed
+from tissuecast.core.ensemble import Ensemble
 from tissuecast.core.errors import InputError
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.simulator import Simulator
@@ -20,7 +23,7 @@ from tissuecast.running.runner import run
 
 
 @runtime_checkable
-class Surrogate(Protocol):
+class SurrogateLike(Protocol):
     """What the analyses ask of a surrogate. `points` has one named column for each input.
 
     Outputs are Datasets whose dimension `run` follows the rows of `points`. Plain arrays are read
@@ -30,15 +33,15 @@ class Surrogate(Protocol):
     def predict(self, points: pd.DataFrame, /) -> Any:
         """An object with the outputs' `mean` and its `sd`.
 
-        It may also have `noise_sd`, the simulator's own scatter, which `sd` does not count, and
-        `extrapolated`, which is true for each point outside what the surrogate has learned.
+        It may also have `noise_sd`, the simulator's own scatter, which `sd` and `sample` leave out,
+        and `extrapolated`, which is true for each point outside what the surrogate has learned.
         """
 
     def sample(self, points: pd.DataFrame, n: int, /, *, seed: int) -> Any:
         """`n` plausible functions at `points`, over one further dimension, such as `draw`."""
 
 
-Model = Surrogate | Simulator
+Model = SurrogateLike | Simulator
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,9 @@ class Running:
     store: str | Path | None = None
     progress: Progress = silent
 
+    def run(self, simulator: Simulator, points: pd.DataFrame, seed: int) -> Ensemble:
+        return run(simulator, points, seed=seed, **vars(self))
+
     def within(self, folder: str) -> "Running":
         """The same, with a store of its own inside this one."""
         return self if self.store is None else replace(self, store=Path(self.store) / folder)
@@ -60,18 +66,19 @@ class Answer:
     """A model's outputs, of shape (point, column). The row of a failed run is NaN.
 
     Attributes:
-        sd: The surrogate's error. A simulator has none.
-        noise_sd: The simulator's own scatter, where a surrogate has learned it.
+        sd: The surrogate's error, which is zero for a simulator.
+        noise_sd: For each column, the scatter that a surrogate has learned and `values` lack.
         seconds: The mean time that one point took.
+        extrapolated: How many points lay outside what the surrogate has learned.
     """
 
     columns: Columns
     values: Array
+    sd: Array
+    noise_sd: Array
     seconds: float
-    sd: Array | None = None
-    noise_sd: Array | None = None
     extrapolated: int = 0
-    failures: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["reason"]))
+    failures: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def succeeded(self) -> Any:
@@ -79,7 +86,7 @@ class Answer:
 
 
 def check(model: object, space: object) -> None:
-    if not (isinstance(model, Surrogate) or callable(model)):
+    if not (isinstance(model, SurrogateLike) or callable(model)):
         raise InputError(
             f"The model is a {type(model).__name__}; expected a fitted surrogate, or a simulator: "
             "a function of (inputs, rng)."
@@ -90,28 +97,31 @@ def check(model: object, space: object) -> None:
         )
 
 
+def check_prices(budget: float | None, costs: Sequence[float] | None, models: int) -> None:
+    def positive(price: object) -> bool:
+        return isinstance(price, Real) and 0 < float(price) < np.inf
+
+    if budget is not None and not positive(budget):
+        raise InputError(f"The budget is {budget!r}; expected a positive number of seconds.")
+    if costs is not None and not (np.shape(costs) == (models,) and all(map(positive, costs))):
+        raise InputError(f"costs is {costs!r}; expected {models} positive numbers, cheapest first.")
+
+
 def ask(
     model: Model, points: pd.DataFrame, seed: int, running: Running, columns: Columns | None = None
 ) -> Answer:
     """The outputs at `points`, whose index seeds the runs. An earlier answer gives `columns`."""
-    if isinstance(model, Surrogate):
+    if isinstance(model, SurrogateLike):
         return predict(model, points, columns)
-    runs = run(
-        model,
-        points,
-        seed=seed,
-        workers=running.workers,
-        executor=running.executor,
-        progress=running.progress,
-        store=running.store,
-    )
+    runs = running.run(model, points, seed)
     if not len(runs) and columns is None:
         raise InputError(f"All {len(points)} runs failed, the first so: {reason(runs.failures)}.")
     columns = columns or Columns.of(runs.outputs)
     values = np.full((len(points), len(columns)), np.nan)
     if len(runs):
         values[points.index.get_indexer(runs.inputs.index)] = columns.matrix(runs.outputs)
-    return Answer(columns, values, float(runs.seconds.mean()), failures=runs.failures)
+    no_error = np.broadcast_to(0.0, values.shape)
+    return Answer(columns, values, no_error, no_error[0], runs.seconds.mean(), 0, runs.failures)
 
 
 def ask_again(
@@ -121,32 +131,32 @@ def ask_again(
     return ask(model, points, derived_seed(seed, 1), running.within("repeats"), columns).values
 
 
-def own_variance(first: Array, second: Array) -> Array:
-    """A simulator's own variance, from pairs of runs with equal inputs: mean((y - y')²) / 2."""
-    gaps = (first - second)[~np.isnan(first[:, 0] + second[:, 0])]
-    return np.square(gaps).mean(axis=0) / 2 if len(gaps) else np.full(first.shape[1], np.nan)
+def own_variance(gaps: Array) -> Array:
+    """A simulator's own variance, mean((y - y')²) / 2, from y - y' of runs with equal inputs."""
+    gaps = gaps[~np.isnan(gaps[:, 0])]
+    return np.square(gaps).mean(axis=0) / 2 if len(gaps) else np.full(gaps.shape[1], np.nan)
 
 
-def predict(surrogate: Surrogate, points: pd.DataFrame, columns: Columns | None = None) -> Answer:
+def predict(
+    surrogate: SurrogateLike, points: pd.DataFrame, columns: Columns | None = None
+) -> Answer:
     start = time.perf_counter()
     prediction = surrogate.predict(points.reset_index(drop=True))
-    mean = _named(prediction.mean, "run")
-    columns = columns or Columns.of(mean)
-    values, sd = columns.matrix(mean), columns.matrix(_named(prediction.sd, "run"))
-    if len(values) != len(points) or not np.isfinite(values + sd).all():
+    columns = columns or Columns.of(_named(prediction.mean, "run"))
+    values, sd = (columns.matrix(_named(part, "run")) for part in (prediction.mean, prediction.sd))
+    if len(values) != len(points) or not (np.isfinite(values).all() and np.isfinite(sd).all()):
         raise InputError("The surrogate did not give a finite mean and SD at every point.")
-    noise = getattr(prediction, "noise_sd", None)
-    return Answer(
-        columns,
-        values,
-        (time.perf_counter() - start) / len(points),
-        sd,
-        None if noise is None else columns.matrix(_named(noise, "run")),
-        int(np.sum(getattr(prediction, "extrapolated", 0))),
-    )
+    seconds = (time.perf_counter() - start) / len(points)
+    outside = int(np.sum(getattr(prediction, "extrapolated", 0)))
+    noise_sd = np.zeros(len(columns))
+    if (noise := getattr(prediction, "noise_sd", None)) is not None:
+        noise_sd = np.sqrt(np.square(columns.matrix(_named(noise, "run"))).mean(axis=0))
+    return Answer(columns, values, sd, noise_sd, seconds, outside)
 
 
-def realise(surrogate: Surrogate, points: pd.DataFrame, n: int, seed: int, like: Columns) -> Array:
+def realise(
+    surrogate: SurrogateLike, points: pd.DataFrame, n: int, seed: int, like: Columns
+) -> Array:
     """`n` of the surrogate's plausible functions, of shape (function, point, column)."""
     functions = surrogate.sample(points.reset_index(drop=True), n, seed=seed)
     return like.matrix(_named(functions, "draw", "run"))
@@ -175,4 +185,5 @@ def reason(failures: pd.DataFrame) -> str:
 def _named(outputs: Any, *leading: str) -> xr.Dataset:
     if isinstance(outputs, xr.Dataset):
         return outputs
-    return xr.Dataset({"y": ((*leading, "column")[: np.ndim(outputs)], np.asarray(outputs))})
+    own = [f"axis_{i + 1}" for i in range(np.ndim(outputs) - len(leading))]
+    return xr.Dataset({"y": ((*leading, *own), np.asarray(outputs))})

@@ -80,7 +80,7 @@ class Outcomes:
     @cached_property
     def variance(self) -> xr.Dataset:
         """`sd` squared, split over `source`: the inputs, the simulator's own, the surrogate."""
-        return self._sample.columns.dataset(self._sample.variance, source=list(SOURCES))
+        return self._sample.columns.dataset(self._sources(), source=list(SOURCES))
 
     @property
     def mean(self) -> xr.Dataset:
@@ -126,10 +126,8 @@ class Outcomes:
                 "or two with the lower as above=."
             )
         selection = self._sample.columns.select(output, at)
-        value, sampling, surrogate = self._chance(selection, above, below)
-        # Scrambles agree perfectly on an event that none of them saw, which does not rule it out.
-        sampling = np.hypot(sampling, 2 / len(self.inputs))
-        return labelled((value, sampling, surrogate), selection.label, self._freedom, (0, 1))
+        parts = self._chance(selection, above, below)
+        return labelled(parts, selection.label, self._freedom, (0, 1))
 
     def density(
         self, output: Hashable, *, at: Mapping[str, Any] | None = None
@@ -168,6 +166,9 @@ class Outcomes:
         exact = np.sqrt(self._sample.variance.sum(axis=0))
         return np.where(np.isnan(exact), of_draws, exact), sampling, surrogate
 
+    def _sources(self) -> Array:
+        return self._sample.variance
+
     def _ends(self, shares: Sequence[float]) -> Array:
         return np.quantile(self._sample.draws, shares, axis=0)
 
@@ -178,7 +179,9 @@ class Outcomes:
         def share(y: Array) -> Array:
             return ((y > above) & (y < below)).mean(axis=0)
 
-        return self._of_draws(share, selection(self._sample.draws), selection)
+        value, sampling, surrogate = self._of_draws(share, selection(self._sample.draws), selection)
+        # Scrambles agree perfectly on an event that none of them saw, which does not rule it out.
+        return value, np.hypot(sampling, 2 / len(self.inputs)), surrogate
 
     def _of_draws(
         self,

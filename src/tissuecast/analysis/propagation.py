@@ -1,19 +1,22 @@
 """Carries uncertain inputs through a surrogate or a simulator."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from tissuecast.analysis import models, scrambles
-from tissuecast.analysis.models import Model, Running, Surrogate
+from tissuecast.analysis import models, pilot, scrambles
+from tissuecast.analysis.control_variates import CorrectedOutcomes, Guess
+from tissuecast.analysis.ledger import Ledger
+from tissuecast.analysis.models import Model, Running, SurrogateLike
 from tissuecast.analysis.outcomes import Outcomes, Sample
 from tissuecast.analysis.scrambles import SCRAMBLES
 from tissuecast.core.errors import InputError
 from tissuecast.core.progress import Progress, silent
-from tissuecast.core.simulator import Simulator
-from tissuecast.core.space import Space
+from tissuecast.core.space import MOST_POINTS, Space
 
 _SURROGATE_POINTS = 4096
 _SIMULATOR_POINTS = 1024
@@ -22,34 +25,66 @@ _VALUES_PER_SAMPLE = 2**20
 
 
 def propagate(
-    model: Model,
+    model: Model | Sequence[Model],
     space: Space,
     n: int | None = None,
     *,
     seed: int = 0,
+    runs: Sequence[int] | None = None,
+    budget: float | None = None,
+    costs: Sequence[float] | None = None,
     repeats: int | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     store: str | Path | None = None,
     progress: Progress = silent,
 ) -> Outcomes:
-    """The distribution of `model`'s outputs when its inputs follow `space`."""
-    models.check(model, space)
+    """The distribution of a model's outputs when its inputs follow `space`.
+
+    Args:
+        model: A surrogate; a simulator; or [cheap, costly] for multi-fidelity Monte Carlo, where
+            the cheap model is either and the costly one is a simulator.
+        n: Points for one model: by default 4,096 for a surrogate and 1,024 for a simulator.
+        runs: For two models, the cheap and the costly runs, such as (2000, 100).
+        budget: For two models, in place of `runs`: the seconds that all runs may add up to. A
+            pilot splits it, and the result's `runs` say how.
+        costs: The price of a cheap and a costly run in the budget's unit, in place of their times.
+        repeats: Points that the simulator runs twice, to measure its own randomness. By default
+            one in 16, or just four if those repeat exactly; none if `runs` fixes the runs.
+        workers, executor, store: For simulators, as in `run`.
+    """
     running = Running(workers, executor, store, progress)
-    if isinstance(model, Surrogate):
-        points = scrambles.points(space, _SURROGATE_POINTS if n is None else n, seed)
-        return _through_surrogate(model, points, seed, progress)
-    points = scrambles.points(space, _SIMULATOR_POINTS if n is None else n, seed)
-    return through_simulator(model, points, seed, repeats, running)
+    if isinstance(model, Sequence) and not isinstance(model, str):
+        if n is not None or (runs is None) == (budget is None):
+            raise InputError(
+                "For a list of models give either runs=(cheap, costly) or budget= in seconds."
+            )
+        cheap, costly = _two_ledgers(model, space, seed, running)
+        if budget is not None:
+            models.check_prices(budget, costs, 2)
+            counts = pilot.split(cheap, costly, len(space), budget, costs)
+            gaps = costly.gaps(pilot.REPEATS, unless_exact=True)
+            return _through_two(cheap, costly, counts, repeats or len(gaps))
+        return _through_two(cheap, costly, _counts(runs), repeats or 0)
+    models.check(model, space)
+    if not (runs is None and budget is None and costs is None):
+        raise InputError(
+            "runs=, budget= and costs= are for [cheap, costly]. For one model, give n=."
+        )
+    if n is None:
+        n = _SURROGATE_POINTS if isinstance(model, SurrogateLike) else _SIMULATOR_POINTS
+    scrambles.whole("n", n, scrambles.FEWEST_POINTS, MOST_POINTS)
+    if isinstance(model, SurrogateLike):
+        return _through_surrogate(model, scrambles.points(space, n, seed), seed, progress)
+    return _through_simulator(Ledger(model, space, seed, running), n, repeats)
 
 
 def _through_surrogate(
-    surrogate: Surrogate, points: pd.DataFrame, seed: int, progress: Progress
+    surrogate: SurrogateLike, points: pd.DataFrame, seed: int, progress: Progress
 ) -> Outcomes:
     n = len(points)
     answer = models.predict(surrogate, points)
-    assert answer.sd is not None
-    noise_sd = 0 * answer.sd[:1] if answer.noise_sd is None else answer.noise_sd
+    noise_sd = answer.noise_sd
     scramble = np.arange(n) % SCRAMBLES
     stride = SCRAMBLES * _JOINT_POINTS
     blocks = [
@@ -67,7 +102,7 @@ def _through_surrogate(
         functions = models.realise(surrogate, points.iloc[rows], count, own_seed, answer.columns)
         if noise_sd.any():
             normal = scrambles.stream(seed, 3, number).standard_normal(functions.shape[1:])
-            functions += noise_sd[rows] * normal
+            functions += noise_sd * normal
         # Taking the functions in turn would tie each to one part of the space: Sobol points
         # repeat their pattern with a period that is a power of two.
         picks = scrambles.stream(seed, 4, number).permutation(len(rows)) % count
@@ -76,34 +111,72 @@ def _through_surrogate(
             realisations.append((rows, functions))
     progress("draws", len(blocks), len(blocks))
 
-    variance = np.stack(
-        [answer.values.var(axis=0), (noise_sd**2).mean(axis=0), (answer.sd**2).mean(axis=0)]
-    )
+    variance = np.stack([answer.values.var(axis=0), noise_sd**2, (answer.sd**2).mean(axis=0)])
     sample = Sample(answer.columns, answer.values, draws, variance, scramble, realisations)
     notes = models.cautions(answer.failures, answer.extrapolated, n)
     return Outcomes(points, (n,), answer.failures, notes, sample)
 
 
-def through_simulator(
-    simulator: Simulator, points: pd.DataFrame, seed: int, repeats: int | None, running: Running
-) -> Outcomes:
-    n = len(points)
-    repeats = max(4, n // 16) if repeats is None else repeats
-    scrambles.whole("repeats", repeats, 0, n)
-    answer = models.ask(simulator, points, seed, running.within("runs"))
+def _through_simulator(ledger: Ledger, n: int, repeats: int | None) -> Outcomes:
+    scrambles.whole("repeats", repeats or 0, 0, n)
+    answer = ledger.first(n)
     rows = np.flatnonzero(answer.succeeded)
-    if len(rows) < min(n / 2, scrambles.FEWEST_POINTS):
+    if len(np.unique(rows % SCRAMBLES)) < SCRAMBLES:
         raise InputError(
             f"Only {len(rows)} of {n} runs succeeded, too few for statistics. The first failure: "
             f"{models.reason(answer.failures)}."
         )
     values = answer.values[rows]
+    usual = repeats is None
+    gaps = ledger.gaps(max(4, n // 16) if usual else repeats or 0, unless_exact=usual)
     total = values.var(axis=0)
-    own = np.full_like(total, np.nan)
-    if repeats:
-        again = models.ask_again(simulator, points[:repeats], seed, running, answer.columns)
-        own = np.minimum(models.own_variance(answer.values[:repeats], again), total)
+    own = np.minimum(models.own_variance(gaps), total)
     variance = np.stack([total - own, own, 0 * total])
     sample = Sample(answer.columns, values, values, variance, rows % SCRAMBLES)
     notes = models.cautions(answer.failures, 0, n)
-    return Outcomes(points.iloc[rows], (n,), answer.failures, notes, sample)
+    return Outcomes(ledger.points(n).iloc[rows], (n,), answer.failures, notes, sample)
+
+
+def _through_two(cheap: Ledger, costly: Ledger, runs: tuple[int, int], repeats: int) -> Outcomes:
+    many, few = runs
+    if not many:
+        return replace(_through_simulator(costly, few, repeats), runs=runs)
+    # Outputs that do not match are found on the first runs, before the rest are paid for.
+    like = costly.first(scrambles.FEWEST_POINTS).columns
+    cheap.first(scrambles.FEWEST_POINTS, like)
+    alone = _through_simulator(costly, few, repeats)
+    answer = cheap.first(many)
+    notes = alone.notes
+    if len(answer.failures):
+        notes += (
+            f"{len(answer.failures):,} of {many:,} cheap runs failed, which adds error but no "
+            f"bias. The first: {models.reason(answer.failures)}.",
+        )
+    guess = Guess.fit(answer.values, alone._sample.outputs, alone.inputs.index.to_numpy())
+    return CorrectedOutcomes(alone.inputs, runs, alone.failures, notes, alone._sample, _guess=guess)
+
+
+def _two_ledgers(
+    pair: Sequence[Model], space: Space, seed: int, running: Running
+) -> tuple[Ledger, Ledger]:
+    for model in pair:
+        models.check(model, space)
+    if len(pair) != 2 or isinstance(pair[1], SurrogateLike):
+        raise InputError(
+            "Multi-fidelity Monte Carlo takes [cheap, costly], and the costly model must be a "
+            "simulator. For more levels, use fit_multifidelity and propagate its surrogate."
+        )
+    return (
+        Ledger(pair[0], space, seed, running.within("cheap")),
+        Ledger(pair[1], space, seed, running.within("costly")),
+    )
+
+
+def _counts(runs: Sequence[int] | None) -> tuple[int, int]:
+    if not (isinstance(runs, Sequence) and len(runs) == 2):
+        raise InputError(f"runs is {runs!r}; expected (cheap, costly), such as (2000, 100).")
+    many, few = runs
+    scrambles.whole("The number of costly runs", few, scrambles.FEWEST_POINTS, MOST_POINTS)
+    if many != 0:
+        scrambles.whole("The number of cheap runs", many, few, MOST_POINTS)
+    return many, few

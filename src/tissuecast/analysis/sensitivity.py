@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tissuecast.analysis import models, scrambles
 from tissuecast.analysis.columns import Array, Columns, Rows
 from tissuecast.analysis.estimate import Estimate, labelled
-from tissuecast.analysis.models import Model, Running, Surrogate
+from tissuecast.analysis.models import Model, Running, SurrogateLike
 from tissuecast.analysis.scrambles import SCRAMBLES
 from tissuecast.analysis.variance_sums import VarianceSums
 from tissuecast.core.errors import InputError
@@ -100,7 +100,7 @@ def sobol_indices(
         n = int(np.clip(2 ** int(np.log2(_USUAL_EVALUATIONS / (len(members) + 2))), 1024, 8192))
     scrambles.whole("n", n, 2 * scrambles.FEWEST_POINTS, MOST_POINTS // (len(members) + 2))
     design = _Design(space, np.array(list(members.values())), n, seed)
-    if isinstance(model, Surrogate):
+    if isinstance(model, SurrogateLike):
         found = _of_surrogate(model, design, seed, progress)
     else:
         found = _of_simulator(model, design, seed, Running(workers, executor, store, progress))
@@ -164,16 +164,17 @@ class _Found:
     extrapolated: int = 0
 
 
-def _of_surrogate(surrogate: Surrogate, design: _Design, seed: int, progress: Progress) -> _Found:
+def _of_surrogate(
+    surrogate: SurrogateLike, design: _Design, seed: int, progress: Progress
+) -> _Found:
     pilot = models.predict(surrogate, design.points(np.arange(SCRAMBLES)))
     columns = pilot.columns
-    sums = VarianceSums(design.fold(pilot.values))
+    sums = VarianceSums(design.fold(pilot.values), pilot.noise_sd**2)
     extrapolated, done, uncertain = 0, 0, False
     for scramble, rows in design.blocks(max(1, _VALUES_AT_ONCE // (design.width * len(columns)))):
         progress("indices", done, design.n)
         answer = models.predict(surrogate, design.points(rows), columns)
-        noise = 0.0 if answer.noise_sd is None else design.fold(answer.noise_sd)[:, 0] ** 2
-        sums.add(scramble, design.fold(answer.values), unseen_noise=noise)
+        sums.add(scramble, design.fold(answer.values))
         extrapolated, done = extrapolated + answer.extrapolated, done + len(rows)
         uncertain = uncertain or bool(np.any(answer.sd))
     error = _surrogate_error(surrogate, design, columns, sums, seed) if uncertain else 0.0
@@ -182,7 +183,7 @@ def _of_surrogate(surrogate: Surrogate, design: _Design, seed: int, progress: Pr
 
 
 def _surrogate_error(
-    surrogate: Surrogate, design: _Design, columns: Columns, sums: VarianceSums, seed: int
+    surrogate: SurrogateLike, design: _Design, columns: Columns, sums: VarianceSums, seed: int
 ) -> Array:
     """How far plausible functions move the indices from those of the mean, on the same points."""
     size = max(8, _JOINT_POINTS // design.width)
@@ -204,7 +205,7 @@ def _of_simulator(simulator: Simulator, design: _Design, seed: int, running: Run
     first_points = points[:: design.width]
     again = models.ask_again(simulator, first_points[:_PROBES], seed, running, answer.columns)
     evaluations = len(points) + _PROBES
-    if models.own_variance(values[:_PROBES, 0], again).any():
+    if models.own_variance(values[:_PROBES, 0] - again).any():
         again = models.ask_again(simulator, first_points, seed, running, answer.columns)
         evaluations = len(points) + design.n
     else:
@@ -220,7 +221,7 @@ def _of_simulator(simulator: Simulator, design: _Design, seed: int, running: Run
     sums = VarianceSums(values[complete])
     for scramble in range(SCRAMBLES):
         rows = complete[complete % SCRAMBLES == scramble]
-        sums.add(scramble, values[rows], again=again[rows])
+        sums.add(scramble, values[rows], again[rows])
     return _Found(answer.columns, sums, evaluations, answer.failures)
 
 

@@ -24,21 +24,17 @@ class VarianceSums:
     Shares come as rows: each group's first index, each group's total index, the noise.
     """
 
-    def __init__(self, typical: Array) -> None:
+    def __init__(self, typical: Array, unseen_noise: Array | float = 0.0) -> None:
+        """`unseen_noise` is a variance that the values leave out, as a surrogate's mean does."""
+        self._unseen_noise = unseen_noise
         # Sums about a typical value lose no digits to a large mean.
         self._origin = typical[:, :2].mean(axis=(0, 1))
         self._groups = typical.shape[1] - 2
-        self._sums = np.zeros((SCRAMBLES, 3 * self._groups + 5, typical.shape[2]))
+        self._sums = np.zeros((SCRAMBLES, 3 * self._groups + 4, typical.shape[2]))
 
-    def add(
-        self,
-        scramble: int,
-        values: Array,
-        again: Array | None = None,
-        unseen_noise: Array | float = 0.0,
-    ) -> None:
-        """`again` is f'(A). `unseen_noise` is a variance at A that `values` do not show."""
-        self._sums[scramble] += self._block(values, again, unseen_noise)
+    def add(self, scramble: int, values: Array, again: Array | None = None) -> None:
+        """`again` is f'(A), for a simulator that may be random."""
+        self._sums[scramble] += self._block(values, again)
 
     def shares(self) -> tuple[Array, Array]:
         """The shares, and their standard errors by the jackknife over scrambles."""
@@ -53,19 +49,16 @@ class VarianceSums:
         scale = pooled[0] / len(usual)
         return [self._shares(pooled + scale * (self._block(f) - own)) - shares for f in others]
 
-    def _block(
-        self, values: Array, again: Array | None = None, unseen_noise: Array | float = 0.0
-    ) -> Array:
+    def _block(self, values: Array, again: Array | None = None) -> Array:
         ends = values[:, :2] - self._origin
         steps = values[:, 2:] - values[:, :1]
-        zero = np.zeros_like(values[:, 0])
+        gaps = values[:, 0] - (values[:, 0] if again is None else again)
         return np.vstack(
             [
                 np.full_like(self._origin, len(values)),
                 ends.sum(axis=(0, 1)) / 2,
                 np.einsum("rpc,rpc->c", ends, ends) / 2,
-                (zero if again is None else (values[:, 0] - again) ** 2 / 2).sum(axis=0),
-                (zero + unseen_noise).sum(axis=0),
+                np.square(gaps).sum(axis=0) / 2,
                 steps.sum(axis=0),
                 np.einsum("rc,rgc->gc", ends[:, 1], steps),
                 np.einsum("rgc,rgc->gc", steps, steps) / 2,
@@ -74,9 +67,9 @@ class VarianceSums:
 
     def _shares(self, sums: Array) -> Array:
         means = sums[1:] / sums[0]
-        mean, square, seen_noise, unseen_noise = means[:4]
-        step, product, squared_step = np.split(means[4:], 3)
-        variance = square - mean**2 + unseen_noise
-        parts = [product - mean * step, squared_step - seen_noise, seen_noise + unseen_noise]
+        mean, square, noise = means[:3]
+        step, product, squared_step = np.split(means[3:], 3)
+        variance = square - mean**2 + self._unseen_noise
+        parts = [product - mean * step, squared_step - noise, noise + self._unseen_noise]
         varies = variance > (_ROUNDING * (self._origin + mean)) ** 2
         return np.vstack(parts) / np.where(varies, variance, np.nan)

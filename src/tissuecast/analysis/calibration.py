@@ -1,0 +1,203 @@
+"""Narrows uncertain inputs to those that agree with measurements."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from tissuecast.analysis import models, scrambles, tempering
+from tissuecast.analysis import observations as measured
+from tissuecast.analysis.columns import Array
+from tissuecast.analysis.estimate import tails
+from tissuecast.analysis.models import Answer, Model, Running, SurrogateLike
+from tissuecast.analysis.observations import Misfit, Observation
+from tissuecast.analysis.tempering import POPULATIONS
+from tissuecast.core.errors import InputError
+from tissuecast.core.progress import Progress, silent
+from tissuecast.core.space import Space
+
+_WORST_R_HAT = 1.01
+_FEWEST_DISTINCT = 200
+# Each try's factor on the number of particles, and its most moves in a stage.
+_EFFORTS = ((1, 18), (3, 60))
+_INFORMED = 0.1
+_UNLIKELY = 1e-3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior:
+    """What `calibrate` returns.
+
+    Attributes:
+        draws: Equally likely joint draws, with one column for each input.
+        shift: For each input, the largest change that the observations made to the chance of its
+            lying below any value: 0 is none, and 1 the most.
+        r_hat: How well independent populations of draws agree. At most 1.01; 1 is perfectly.
+        evaluations: How many runs or predictions it took.
+        notes: Sentences on whatever limits the trust that the result deserves.
+    """
+
+    draws: pd.DataFrame
+    shift: pd.Series
+    r_hat: float
+    evaluations: int
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "\n".join([repr(self.table), *self.notes])
+
+    @cached_property
+    def space(self) -> Space:
+        """The draws as a `Space`, to propagate or to calibrate further."""
+        return Space.from_draws(self.draws)
+
+    @property
+    def mean(self) -> pd.Series:
+        return self.draws.mean()
+
+    @property
+    def sd(self) -> pd.Series:
+        return self.draws.std()
+
+    def interval(self, level: float = 0.95) -> tuple[pd.Series, pd.Series]:
+        """The low and high ends between which each input lies with chance `level`."""
+        low, high = tails(level)
+        return self.draws.quantile(low), self.draws.quantile(high)
+
+    @property
+    def uninformed(self) -> tuple[str, ...]:
+        """The inputs whose own distribution the observations left much as it was."""
+        return tuple(self.shift.index[self.shift < _INFORMED])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each input's mean, SD, median and 95% interval, and whether it was informed."""
+        low, high = self.interval()
+        parts = {"mean": self.mean, "sd": self.sd, "median": self.draws.median()}
+        return pd.DataFrame(parts | {"low": low, "high": high, "informed": self.shift >= _INFORMED})
+
+
+def calibrate(
+    model: Model,
+    space: Space,
+    observations: Sequence[Observation],
+    *,
+    discrepancy: Mapping[str, float] | None = None,
+    n: int = 2048,
+    seed: int = 0,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress = silent,
+) -> Posterior:
+    """The distribution of the inputs, given the prior `space` and the `observations`.
+
+    It takes tens of thousands of evaluations, so a simulator that is not quick needs a surrogate.
+
+    Args:
+        discrepancy: For an output, the SD of the simulator's own error against reality. Unlike
+            the errors of measurements, it does not average out over many of them.
+        n: The fewest draws to return.
+
+    Raises:
+        InputError: Also if the sampler does not converge.
+    """
+    models.check(model, space)
+    measured.check(observations)
+    scrambles.whole("n", n, 1, 100_000)
+    target = _Target(
+        model, space, observations, discrepancy or {}, seed, Running(workers, executor)
+    )
+    size = 2 * max(256, 32 * len(space), -(-n // (2 * POPULATIONS)))
+    for factor, moves in _EFFORTS:
+        rng = scrambles.stream(seed, 5, factor)
+        shape = factor * size, len(space)
+        particles = tempering.sample(target.log_likelihood, shape, moves, rng, progress)
+        draws = space.from_unit(special.ndtr(particles.z.reshape(-1, len(space))))
+        if not (fault := _fault(particles, draws, space)):
+            break
+    else:
+        raise InputError(
+            f"The calibration did not converge: {fault}. The observations pin the inputs more "
+            "tightly than it can follow. Check each sd and its unit, allow a discrepancy, or "
+            "calibrate fewer inputs."
+        )
+
+    answer = target.ask(draws)
+    notes = models.cautions(answer.failures[:0], answer.extrapolated, len(draws))
+    if target.failed:
+        notes += (
+            f"{target.failed:,} of {target.evaluations:,} runs failed, and their inputs are taken "
+            f"to be impossible. The first: {target.first_reason}.",
+        )
+    best = float(target.misfit(answer)[0].min())
+    if special.chdtrc(len(observations), best) < _UNLIKELY:
+        miss = np.sqrt(best / len(observations))
+        notes += (
+            f"Even the best inputs miss the observations by {miss:.1f} standard errors, so this "
+            "posterior is too narrow or wrong. Check the observations' units, widen the space, or "
+            "allow a discrepancy.",
+        )
+    shift = _shift(draws, scrambles.points(space, 4096, seed))
+    return Posterior(draws, shift, particles.r_hat, target.evaluations, notes)
+
+
+class _Target:
+    """The likelihood as the sampler wants it, and a count of what it cost."""
+
+    def __init__(
+        self,
+        model: Model,
+        space: Space,
+        observations: Sequence[Observation],
+        discrepancy: Mapping[str, float],
+        seed: int,
+        running: Running,
+    ) -> None:
+        self._model, self._space, self._seed, self._running = model, space, seed, running
+        self.evaluations, self.failed, self.first_reason = 0, 0, ""
+        points = scrambles.points(space, 128, seed)
+        typical = models.ask(model, points, seed, running)
+        self._columns, functions = typical.columns, None
+        if isinstance(model, SurrogateLike):
+            functions = models.realise(model, points, 32, seed, typical.columns)
+        self.misfit = Misfit(observations, discrepancy, typical, functions)
+
+    def ask(self, points: pd.DataFrame) -> Answer:
+        # A random simulator needs new random numbers in every call, which keeps the moves exact.
+        seed = scrambles.derived_seed(self._seed, 6, self.evaluations)
+        answer = models.ask(self._model, points, seed, self._running, self._columns)
+        self.evaluations += len(points)
+        if len(answer.failures):
+            self.failed += len(answer.failures)
+            self.first_reason = self.first_reason or models.reason(answer.failures)
+        return answer
+
+    def log_likelihood(self, z: Array) -> Array:
+        return self.misfit(self.ask(self._space.from_unit(special.ndtr(z))))[1]
+
+
+def _fault(particles: tempering.Particles, draws: pd.DataFrame, space: Space) -> str | None:
+    if not particles.finished:
+        return "the draws never reached the observations"
+    # Independent inputs may be discrete, and then many equal draws are no fault.
+    rows = particles.z.reshape(len(draws), -1) if space.independent else draws.to_numpy()
+    if (distinct := len(pd.DataFrame(rows).drop_duplicates())) < _FEWEST_DISTINCT:
+        return f"only {distinct} draws differ from one another"
+    if not particles.r_hat <= _WORST_R_HAT:
+        return f"independent populations disagree, with R-hat {particles.r_hat:.3f} above 1.01"
+    return None
+
+
+def _shift(posterior: pd.DataFrame, prior: pd.DataFrame) -> pd.Series:
+    """The Kolmogorov-Smirnov distance between each input's draws."""
+    shifts = {}
+    for name in posterior:
+        one, other = np.sort(posterior[name]), np.sort(prior[name])
+        both = np.concatenate([one, other])
+        below = [np.searchsorted(draws, both, "right") / len(draws) for draws in (one, other)]
+        shifts[name] = abs(below[0] - below[1]).max()
+    return pd.Series(shifts, name="shift")
