@@ -23,6 +23,7 @@ MOST_BYTES = 4 * 2**30
 # Each kind of archive, and the function that turns its content back into an object. A file
 # names only its kind, so it cannot choose the code that runs.
 KINDS = {
+    "ensemble": "tissuecast.core.ensemble:restore",
     "surrogate": "tissuecast.surrogates.surrogate:restore",
 }
 

@@ -1,9 +1,16 @@
 """The runs of one simulator over a design."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
+from os import PathLike
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
+
+from tissuecast.core import archive
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,3 +39,42 @@ class Ensemble:
     def __repr__(self) -> str:
         inputs, outputs = ", ".join(self.inputs.columns), ", ".join(map(str, self.outputs))
         return f"Ensemble({len(self)} runs, {len(self.failures)} failed: {inputs} -> {outputs})"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one netCDF file, which `tissuecast.load` reads."""
+        content = {
+            "inputs": _content(self.inputs.to_xarray()),
+            "outputs": _content(self.outputs),
+            "failures": _content(self.failures.to_xarray()),
+            "seconds": self.seconds.to_numpy(),
+        }
+        archive.save(path, "ensemble", content)
+
+
+def restore(content: Mapping[str, Any]) -> Ensemble:
+    """The ensemble whose `save` wrote `content`."""
+    inputs, outputs, failures = (_dataset(content[key]) for key in ("inputs", "outputs", "failures"))
+    table = inputs.to_dataframe()
+    seconds = pd.Series(content["seconds"], table.index, name="seconds")
+    return Ensemble(table, outputs, failures.to_dataframe(), seconds)
+
+
+def _content(dataset: xr.Dataset) -> dict[str, Any]:
+    def of(variable: xr.DataArray) -> list[Any]:
+        values = variable.values
+        numeric = values.dtype.kind in "iuf" and values.size
+        attrs = json.loads(json.dumps(variable.attrs, default=str))
+        return [variable.dims, values if numeric else values.tolist(), values.dtype.str, attrs]
+
+    return {
+        "data": [[name, *of(variable)] for name, variable in dataset.data_vars.items()],
+        "coords": [[name, *of(variable)] for name, variable in dataset.coords.items()],
+    }
+
+
+def _dataset(content: Mapping[str, Any]) -> xr.Dataset:
+    data, coords = (
+        {name: (dims, np.array(values, dtype), attrs) for name, dims, values, dtype, attrs in part}
+        for part in (content["data"], content["coords"])
+    )
+    return xr.Dataset(data, coords)
