@@ -48,6 +48,23 @@ def test_a_study_resumes_and_extends_to_what_one_call_gives(run):
     assert run(SPACE.sobol(4))[1] == 0
 
 
+def test_a_finished_study_needs_no_worker(run, tmp_path):
+    first, _ = run(SPACE.sobol(4))
+    again = tc.run(model, SPACE.sobol(4), store=tmp_path, workers=2)
+    pd.testing.assert_series_equal(again.seconds, first.seconds)
+
+
+def test_an_ensemble_is_saved_and_loaded_whole(run, tmp_path):
+    for count in (1, 16):
+        runs, _ = run(SPACE.sobol(count), replicates=2)
+        runs.save(tmp_path / "runs.nc")
+        loaded = tc.load(tmp_path / "runs.nc")
+        xr.testing.assert_identical(loaded.outputs, runs.outputs)
+        pd.testing.assert_frame_equal(loaded.inputs, runs.inputs)
+        pd.testing.assert_frame_equal(loaded.failures, runs.failures)
+        pd.testing.assert_series_equal(loaded.seconds, runs.seconds)
+
+
 def test_failed_runs_are_repeated_only_on_request(run):
     assert len(run(SPACE.sobol(16))[0].failures) == 2
     assert run(SPACE.sobol(16))[1] == 0

@@ -53,7 +53,9 @@ class Ensemble:
 
 def restore(content: Mapping[str, Any]) -> Ensemble:
     """The ensemble whose `save` wrote `content`."""
-    inputs, outputs, failures = (_dataset(content[key]) for key in ("inputs", "outputs", "failures"))
+    inputs, outputs, failures = (
+        _dataset(content[key]) for key in ("inputs", "outputs", "failures")
+    )
     table = inputs.to_dataframe()
     seconds = pd.Series(content["seconds"], table.index, name="seconds")
     return Ensemble(table, outputs, failures.to_dataframe(), seconds)

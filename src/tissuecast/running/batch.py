@@ -17,6 +17,8 @@ from tissuecast.running.outputs import Layout, flatten
 LAST_POINT = 2**38
 # A worker hands back its finished runs once they add up to this, so a kill loses little.
 BATCH_SECONDS = 0.2
+# The attribute by which a Dataset that comes from earlier work says how long that took.
+SECONDS = "tissuecast_seconds"
 
 
 class RunInterrupted(RunFailed):
@@ -122,7 +124,6 @@ def _attempt(
             raise
         failure = Failure(describe(error))
     else:
-        # An external program that reuses a finished solve says how long that solve took.
-        earlier = getattr(result, "attrs", {}).get("reused_seconds", 0.0)
-        return layout, row, time.perf_counter() - start + earlier  # type: ignore[return-value]
+        seconds = getattr(result, "attrs", {}).get(SECONDS, time.perf_counter() - start)
+        return layout, row, seconds  # type: ignore[return-value]
     return failure, (), time.perf_counter() - start

@@ -13,7 +13,7 @@ from tissuecast.running.outputs import Layout, Variable
 
 # As fractions of a curve's span: how far the last step of a complete curve may fall short of the
 # longest curve's, and how far a printed time may be from the time that it stands for.
-_LAST_STEP = 0.02
+LAST_STEP = 0.02
 _ROUNDING = 1e-6
 
 
@@ -62,7 +62,7 @@ def _axes(batch: Batch) -> dict[str, tuple[float, ...]]:
 
 def _common_times(sampled: list[tuple[float, ...]]) -> NDArray[np.float64]:
     first, last = min(times[0] for times in sampled), max(times[-1] for times in sampled)
-    complete = [times for times in sampled if times[-1] >= last - _LAST_STEP * abs(last - first)]
+    complete = [times for times in sampled if times[-1] >= last - LAST_STEP * abs(last - first)]
     start, end = max(times[0] for times in complete), min(times[-1] for times in complete)
     # The choice rests on the curves alone, not on the order in which they arrived.
     finest = max(complete, key=lambda times: (len(times), times))

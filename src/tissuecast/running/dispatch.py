@@ -66,7 +66,7 @@ class _Waiting:
     """The runs that no worker has, each with the number of workers that died on it."""
 
     def __init__(self, runs: Runs, slots: int) -> None:
-        self._queue = deque([(runs, 0)])
+        self._queue = deque([(runs, 0)] if len(runs) else [])
         self._slots = slots
         self._seconds_each = BATCH_SECONDS
 

@@ -15,7 +15,7 @@ import xarray as xr
 
 from tissuecast.core.errors import RunFailed
 from tissuecast.running import logs
-from tissuecast.running.batch import RunInterrupted
+from tissuecast.running.batch import SECONDS, RunInterrupted
 from tissuecast.running.files import disk_errors, write_whole
 from tissuecast.running.fingerprints import digest
 from tissuecast.running.pool import THREAD_VARIABLES
@@ -70,7 +70,7 @@ class Solves:
             if earlier is not None:
                 try:
                     outputs = self._read(place, earlier, values)
-                    return outputs.assign_attrs(reused_seconds=earlier.seconds)
+                    return outputs.assign_attrs({SECONDS: earlier.seconds})
                 except RunFailed:
                     if not (self.retry_failed and earlier.pruned):
                         raise

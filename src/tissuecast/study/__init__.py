@@ -1,1 +1,1 @@
-"""A study of the user's own simulator, described in a TOML file."""
+"""A study of the user's own simulator, described by a TOML file."""

@@ -1,0 +1,35 @@
+"""The workers of a Dask scheduler, as an executor."""
+
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Executor
+from contextlib import contextmanager
+
+from tissuecast.core.errors import InputError, RunFailed
+
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def dask_executor(address: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            '--scheduler needs Dask. Install it with: pip install "tissuecast[cluster]"'
+        ) from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Give the address that "
+            '"dask scheduler" printed, such as tcp://127.0.0.1:8786.'
+        ) from None
+    with client:
+        try:
+            # By default Dask takes equal calls for one task, and would not repeat a retried run.
+            yield client.get_executor(pure=False)
+        except CancelledError:
+            raise RunFailed(
+                f"The scheduler at {address} dropped the study's tasks. The finished runs are "
+                "stored: start the study again to resume."
+            ) from None

@@ -1,0 +1,67 @@
+"""Runs that already exist, and points to predict at, from the user's tables."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from os import PathLike
+
+import pandas as pd
+
+from tissuecast.core.errors import InputError
+from tissuecast.core.tables import Table, read_table, words
+
+Runs = tuple[pd.DataFrame, pd.DataFrame]
+
+_LABELS = {("run",), ("run", "id"), ("id",), ("index",), ("point",), ("replicate",)}
+
+
+def read_points(path: str | PathLike[str], names: Sequence[str]) -> pd.DataFrame:
+    """The columns `names` of a table, indexed by the file's own row numbers."""
+    return _numbers(read_table(path), names)
+
+
+def read_runs(
+    paths: Sequence[str | PathLike[str]], inputs: Sequence[str], outputs: Sequence[str] = ()
+) -> list[Runs]:
+    """The inputs and outputs in each table, cheapest first.
+
+    By default the outputs are the costliest table's other columns of numbers, except those that
+    number the runs. A cheaper table need not have them all.
+    """
+    *cheaper, costly = (read_table(path) for path in paths)
+    taken = [costly.column(name) for name in (*inputs, *outputs)]
+    if repeated := [name for name in taken if taken.count(name) > 1]:
+        raise InputError(
+            f"{costly.source}: the column {repeated[0]} is named twice among the inputs and "
+            "outputs. Name each once."
+        )
+    outputs = outputs or [
+        name
+        for name in costly.columns
+        if name not in taken and words(name) not in _LABELS and costly.is_numeric(name)
+    ]
+    if not outputs:
+        raise InputError(
+            f"{costly.source}: no column of numbers is left for an output; the header has "
+            f"{costly.listing}. Leave the outputs out of --inputs."
+        )
+    levels = [(_numbers(table, inputs), _shared(table, outputs)) for table in cheaper]
+    return [*levels, (_numbers(costly, inputs), _numbers(costly, outputs))]
+
+
+def _numbers(table: Table, names: Sequence[str]) -> pd.DataFrame:
+    columns = {name: table.numbers(name) for name in names}
+    return pd.DataFrame(columns, pd.Index(table.rows, name="row"))
+
+
+def _shared(table: Table, outputs: Sequence[str]) -> pd.DataFrame:
+    present = []
+    for name in outputs:
+        with suppress(InputError):
+            table.column(name)
+            present.append(name)
+    if not present:
+        raise InputError(
+            f"{table.source}: no column is one of the outputs, {', '.join(outputs)}; the header "
+            f"has {table.listing}. Give the same quantity the same name in every table."
+        )
+    return _numbers(table, present)
