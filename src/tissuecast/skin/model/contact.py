@@ -167,6 +167,18 @@ def _locate(
 
 
 @_kernel
+def _faces_skin(faces: np.ndarray, x: np.ndarray, p: int, frame: np.ndarray) -> bool:
+    """Whether the balloon faces the skin here. A fold that faces away only seems to enclose it."""
+    a, b, c, d = faces[p, 0], faces[p, 1], faces[p, 2], faces[p, 3]
+    alignment = 0.0
+    for i in range(3):
+        j, k = (i + 1) % 3, (i + 2) % 3
+        up = (x[c, j] - x[a, j]) * (x[d, k] - x[b, k]) - (x[c, k] - x[a, k]) * (x[d, j] - x[b, j])
+        alignment += up * frame[2, i]
+    return alignment > 0
+
+
+@_kernel
 def contact_energy(
     contact: Contact, x: np.ndarray, gradient: np.ndarray, pairs: np.ndarray, tangent: np.ndarray
 ) -> tuple[float, int]:
@@ -181,7 +193,8 @@ def contact_energy(
     for p in range(len(points)):
         gap, buu, buv, bvv = _locate(control, points, contact.feet, p, frame)
         depth = STAND_OFF_MM - gap
-        if depth < -1e-9:  # Skin that only rests on the balloon counts, or a fill would ignore it.
+        # Skin that only rests on the balloon counts as touching, or a fill would ignore it.
+        if depth < -1e-9 or not _faces_skin(contact.faces, x, p, frame):
             continue
         force = contact.springs[p] * depth
         energy += force * depth / 2
