@@ -72,15 +72,18 @@ def _curves(expander: ExpanderForecast) -> pd.DataFrame:
 
 
 def _draws(expander: ExpanderForecast) -> pd.DataFrame:
-    draws = _last_day(expander.outcomes.inputs, expander.outcomes.draws)
-    return draws.rename_axis("draw")
+    return _last_day(expander.outcomes.draws).rename_axis("draw")
 
 
 def _runs(expander: ExpanderForecast) -> pd.DataFrame:
     runs = expander.runs
     failed = runs.failures.drop(columns="transient").rename(columns={"reason": "failure"})
-    return pd.concat([_last_day(runs.inputs, runs.outputs), failed]).sort_index().rename_axis("run")
+    return (
+        pd.concat([runs.inputs.join(_last_day(runs.outputs)), failed])
+        .sort_index()
+        .rename_axis("run")
+    )
 
 
-def _last_day(inputs: pd.DataFrame, outputs: xr.Dataset) -> pd.DataFrame:
-    return inputs.assign(**{name: outputs[name].isel(day=-1).values for name in skin.OUTPUTS})
+def _last_day(outputs: xr.Dataset) -> pd.DataFrame:
+    return outputs.isel(day=-1).to_dataframe()[list(skin.OUTPUTS)]

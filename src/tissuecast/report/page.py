@@ -6,6 +6,7 @@ A report is a template in `templates/` that extends "page.html" and fills its bl
 
 import html
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import plotly.graph_objects as go
@@ -20,6 +21,7 @@ _AXIS = {
     "gridcolor": RULE,
     "linecolor": "#aab4bd",
     "zeroline": False,
+    "ticklabelstandoff": 4,
     "automargin": True,
     "title": {"standoff": 8, "font": {"size": 13, "color": MUTED}},
 }
@@ -53,8 +55,8 @@ def tint(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def render(template: str, *, title: str, **values: Any) -> str:
-    """The page that a template makes of `values`. Write it as UTF-8."""
+def render(template: str | Path, *, title: str, **values: Any) -> str:
+    """The page that a template, named or in a script's own file, makes of `values`."""
     environment = Environment(
         loader=PackageLoader("tissuecast.report"),
         autoescape=True,
@@ -63,7 +65,11 @@ def render(template: str, *, title: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters["plot"] = _plot
-    return environment.get_template(template).render(
+    if isinstance(template, Path):
+        page = environment.from_string(template.read_text(encoding="utf-8"))
+    else:
+        page = environment.get_template(template)
+    return page.render(
         title=title, version=version("tissuecast"), plotly_js=Markup(get_plotlyjs()), **values
     )
 

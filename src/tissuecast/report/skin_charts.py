@@ -66,14 +66,17 @@ def forecast_areas(expander: ExpanderForecast) -> go.Figure:
     figure = over_time("Area, cm²", 250).update_layout(showlegend=False, margin_t=8)
     mean, (low, high) = expander.outcomes.mean, expander.outcomes.interval(0.95)
     for output, (name, colour) in AREAS.items():
-        band = low[output].clip(0), high[output].clip(0)
-        add_curve(figure, mean["day"], mean[output].clip(0), name, colour, band)
+        band = low[output], high[output]
+        add_curve(figure, mean["day"], mean[output], name, colour, band)
+    # Two washes over each other would be mud, so the second band keeps only its edges.
+    edges = {"color": GAIN, "width": 1, "dash": "3px,3px"}
+    figure.data[-2].update(fill="none", mode="lines", line=edges)
     return figure.update_yaxes(rangemode="tozero")
 
 
 def fills(forecast: Forecast) -> go.Figure:
     """The volume in each expander by day."""
-    figure = over_time("Volume, ml", 300).update_yaxes(rangemode="tozero")
+    figure = over_time("Volume, ml", 280).update_yaxes(rangemode="tozero")
     for each in forecast.expanders:
         protocol = each.placement.protocol
         figure.add_scatter(

@@ -10,10 +10,11 @@ import xarray as xr
 from tissuecast.report.page import label, new_figure
 
 _SCALE = ["#f3e7d8", "#f5c58a", "#ec8f5a", "#cf4f4f", "#8f2a5e", "#45175c"]
-_GAP_MM = 18
+_GAP_MM = 26
+_EYE = np.array([0.35, -1.6, 1.15])
 
 
-def domes(states: Mapping[str, xr.Dataset], height: int = 520) -> go.Figure:
+def domes(states: Mapping[str, xr.Dataset], height: int = 480) -> go.Figure:
     """Named states, each one day of `simulate(..., fields=True)`, side by side at one scale.
 
     They share one scene, since a browser allows a page only a few.
@@ -31,30 +32,42 @@ def domes(states: Mapping[str, xr.Dataset], height: int = 520) -> go.Figure:
             k=k,
             intensity=growth.astype(np.float32),
             coloraxis="coloraxis",
-            lighting={"ambient": 0.72, "diffuse": 0.42, "specular": 0.08, "roughness": 0.7},
-            lightposition={"x": -1e4, "y": -1e4, "z": 3e4},
+            lighting={"ambient": 0.68, "diffuse": 0.4, "specular": 0.1, "fresnel": 0},
+            lightposition={"x": -3e4, "y": 1e5, "z": 0},
             hovertemplate="Growth %{intensity:.2f}<extra></extra>",
         )
         front = {"x": points[:, 0].mean(), "y": corner[1], "z": 0}
         names.append({**front, "text": label(name), "showarrow": False, "yanchor": "top"})
-    size = np.ptp(np.vstack([points for points, _, _ in surfaces]), axis=0).clip(1)
+    sides = _fitting(np.vstack([points for points, _, _ in surfaces]))
+    most = max(1.05, *(growth.max() for _, _, growth in surfaces))
+    # Equal ratios get equal steps of colour, so that one tall dome does not bleach the others.
+    stops = (np.geomspace(1, most, len(_SCALE)) - 1) / (most - 1)
     return figure.update_layout(
         coloraxis={
-            "colorscale": _SCALE,
+            "colorscale": list(zip(stops, _SCALE, strict=True)),
             "cmin": 1,
-            "cmax": max(1.05, *(growth.max() for _, _, growth in surfaces)),
+            "cmax": most,
             "colorbar": {"title": "Area<br>growth", "len": 0.7, "thickness": 14, "outlinewidth": 0},
         },
         scene={
             **{f"{axis}axis": {"visible": False} for axis in "xyz"},
-            "aspectratio": dict(zip("xyz", size / max(size[0] / 1.9, size[1] / 1.7), strict=True)),
+            "aspectratio": dict(zip("xyz", sides, strict=True)),
             "camera": {
-                "eye": {"x": 0.35, "y": -1.6, "z": 1.15},
+                "eye": dict(zip("xyz", _EYE, strict=True)),
                 "projection": {"type": "orthographic"},
             },
             "annotations": names,
         },
     )
+
+
+def _fitting(points: np.ndarray) -> np.ndarray:
+    """The scene's sides, in half heights of the figure, with which the points fill the view."""
+    right = np.cross([0, 0, 1], _EYE)
+    screen = np.array([axis / np.linalg.norm(axis) for axis in (right, np.cross(_EYE, right))])
+    low, high = points.min(axis=0), points.max(axis=0)
+    reach = np.abs((points - (low + high) / 2) @ screen.T).max(axis=0)
+    return (high - low).clip(1) / (reach / [1.25, 0.92]).max()
 
 
 def _surface(state: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
