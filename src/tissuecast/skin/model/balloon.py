@@ -1,4 +1,4 @@
-"""The expander: a rubber membrane on a rigid floor, and the cavity that it encloses.
+"""The expander: a rubber membrane, and the cavity that it encloses.
 
 The rubber is incompressible and neo-Hookean. With c1 ≥ c2 the squared principal stretches, its
 energy per original area is ½μb·hb·(c1 + c2 + 1/(c1·c2) − 3). A membrane wrinkles rather than
@@ -23,10 +23,9 @@ class Balloon(NamedTuple):
     frames: np.ndarray  # (triangle, 2, 3) that plane's axes at rest
     areas: np.ndarray  # (triangle,) at rest
     wall: float  # μb·hb
-    floor: float  # The spring in N/mm that holds each corner of each triangle above z = 0.
 
 
-def make_balloon(nodes: np.ndarray, cells: np.ndarray, wall: float, floor: float) -> Balloon:
+def make_balloon(nodes: np.ndarray, cells: np.ndarray, wall: float) -> Balloon:
     edges = nodes[cells[:, 1:]] - nodes[cells[:, :1]]
     frames, in_plane = np.linalg.qr(edges.transpose(0, 2, 1))
     slopes = np.linalg.inv(in_plane).transpose(0, 2, 1) @ np.array([[-1.0, 1, 0], [-1, 0, 1]])
@@ -37,7 +36,6 @@ def make_balloon(nodes: np.ndarray, cells: np.ndarray, wall: float, floor: float
         np.ascontiguousarray(frames.transpose(0, 2, 1)),
         areas,
         float(wall),
-        float(floor),
     )
 
 
@@ -59,7 +57,7 @@ def _rubber(c1: float, c2: float) -> tuple[float, float, float, float, float, fl
 def balloon_energy(
     balloon: Balloon, x: np.ndarray, gradient: np.ndarray, tangent: np.ndarray
 ) -> float:
-    """The energy of the wall and the floor. Adds its gradient.
+    """The wall's energy. Adds its gradient.
 
     Unless it is empty, `tangent` receives the second derivative as (triangle, 3, 3, 3, 3).
     """
@@ -100,9 +98,6 @@ def balloon_energy(
             node = cells[t, a]
             for i in range(3):
                 gradient[node, i] += weight * (s1 * b[0, a] * f[0, i] + s2 * b[1, a] * f[1, i])
-            sunk = min(x[node, 2], 0.0)
-            energy += balloon.floor * sunk**2 / 2
-            gradient[node, 2] += balloon.floor * sunk
             if len(tangent) == 0:
                 continue
             for i in range(3):
@@ -119,8 +114,6 @@ def balloon_energy(
                         (s1 + SLACK_STIFFNESS) * b[0, a] * b[0, c]
                         + (s2 + SLACK_STIFFNESS) * b[1, a] * b[1, c]
                     )
-            if sunk < 0:
-                tangent[t, 2, a, 2, a] += balloon.floor
     return energy
 
 

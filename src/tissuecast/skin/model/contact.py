@@ -168,14 +168,14 @@ def _locate(
 
 @_kernel
 def _faces_skin(faces: np.ndarray, x: np.ndarray, p: int, frame: np.ndarray) -> bool:
-    """Whether the balloon faces the skin here. A fold that faces away only seems to enclose it."""
+    """Whether the two normals are within 45°. A fold in the balloon only seems to enclose skin."""
     a, b, c, d = faces[p, 0], faces[p, 1], faces[p, 2], faces[p, 3]
-    alignment = 0.0
+    alignment = size = 0.0
     for i in range(3):
         j, k = (i + 1) % 3, (i + 2) % 3
         up = (x[c, j] - x[a, j]) * (x[d, k] - x[b, k]) - (x[c, k] - x[a, k]) * (x[d, j] - x[b, j])
-        alignment += up * frame[2, i]
-    return alignment > 0
+        alignment, size = alignment + up * frame[2, i], size + up * up
+    return alignment > 0.7 * math.sqrt(size)
 
 
 @_kernel

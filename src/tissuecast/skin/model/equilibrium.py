@@ -3,26 +3,37 @@
 Every trial shape is first moved along the inflation mode z = K⁻¹∇V until it holds the volume
 exactly. What remains is a minimisation without constraints, whose gradient is ∇E − p∇V with the
 pressure p = z·∇E / z·∇V. It is solved by Newton's method with a line search on the energy.
-A factorisation costs about ten evaluations, so each is reused, with BFGS updates, until
-progress slows.
+A factorisation costs about ten evaluations, so each is reused until progress slows.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from tissuecast.core.errors import RunFailed
-from tissuecast.skin.model.envelope import solve
+from tissuecast.skin.model.quasi_newton import InverseTangent
 from tissuecast.skin.model.structure import Structure
 
-TUNE = dict(tol=5e-5, mem=12, age=10, stride=0.12, shift=0.02, loose=1e-2)
-STATS = dict(fact=0, fail=0, it=0, ev=0, cut=0, band=0)
+TOLERANCE = 5e-5
+"""A solve ends when another Newton step would change strains by less than this, in RMS."""
+
+_TOLERANCE_ON_THE_WAY = 1e-2
 _MOST_ITERATIONS = 1500
+_MOST_STALLS = 12
+_STEPS_PER_FACTOR = 10
+STATS = dict(fact=0, fail=0, it=0, ev=0, cut=0, band=0)
 
 
 class _Stalled(Exception):
     """No equilibrium was found from this start."""
+
+
+class _State(NamedTuple):
+    x: np.ndarray
+    energy: float
+    forces: np.ndarray  # Out of balance.
+    pressure: float
 
 
 class Equilibrium:
@@ -33,173 +44,112 @@ class Equilibrium:
         pressure: In the cavity, in MPa.
     """
 
-    def __init__(self, structure: Structure, width_mm: float) -> None:
-        self._structure, self._width = structure, width_mm
-        self.x, self.pressure = structure.mesh.nodes.copy(), 0.0
+    def __init__(self, structure: Structure) -> None:
+        self._structure = structure
+        self.x, self.pressure = structure.mesh.nodes, 0.0
         self._empty = self._volume = structure.volume(self.x)[0]
-        self._base = self._empty / structure.mesh.nodes[structure.mesh.balloon, 2].max()
-        self._shift = 1.0
-        self._steps, self._changes = np.empty((2, TUNE["mem"], self.x.size))
-        self._updates = 0
+        self._stiffening = 1.0
         self._drift = np.zeros_like(self.x)
-        self._refresh()
+        self._factorise(self.x, self.pressure)
 
     def settle(self, volume: float, growth: np.ndarray) -> None:
-        """Move to equilibrium with this volume in mm³, and this growth."""
-        volume = max(volume, self._empty)
-        if not np.array_equal(growth, self._structure.growth):
-            self._grow(growth, TUNE["tol"] if volume == self._volume else None)
-        stride = TUNE["stride"] * self._width * self._base
-        cuts = 0
-        while self._volume != volume:
-            remaining = volume - self._volume
+        """Move to equilibrium with this volume in mm³ and this growth, in parts if need be."""
+        structure, volume = self._structure, max(volume, self._empty)
+        stalls = halvings = 0
+        while self._volume != volume or not np.array_equal(structure.growth, growth):
+            held, grown = self._volume, structure.growth
             # A fuller balloon changes shape less for the same added volume.
-            parts = math.ceil(abs(remaining) / (stride + 0.25 * self._volume) * 2**cuts)
-            before = self.x, self._volume, self.pressure
-            self._volume = volume if parts == 1 else self._volume + remaining / parts
+            stride = 0.12 * structure.width_mm * structure.base_mm2 + 0.25 * held
+            parts = max(math.ceil(abs(volume - held) / stride), 1) * 2**halvings
+            self._volume = volume - (volume - held) * (1 - 1 / parts)
+            structure.growth = growth - (growth - grown) * (1 - 1 / parts)
             try:
-                self._minimise(self.x, TUNE["tol"] if parts == 1 else TUNE["loose"], refresh=True)
-                cuts = max(cuts - 1, 0)
+                found = self._minimise(
+                    self.x + self._drift * (volume == held),
+                    TOLERANCE if parts == 1 else _TOLERANCE_ON_THE_WAY,
+                    refactorise=volume != held,
+                )
             except _Stalled:
                 STATS["cut"] += 1
-                self.x, self._volume, self.pressure = before
-                cuts += 1
-                if cuts > 10:
-                    raise RunFailed("no equilibrium was found during a fill") from None
-                self._refresh()
-            self._drift[:] = 0
-
-    def _grow(self, growth: np.ndarray, tolerance: float | None) -> None:
-        """Without a tolerance, a fill follows at once and will find the equilibrium."""
-        structure, start = self._structure, self.x
-        structure.growth = growth
-        if tolerance is None:
-            return
-        guess = start + self._drift
-        for attempt in (guess, start):
-            try:
-                self._minimise(attempt, tolerance, refresh=attempt is start)
-            except _Stalled:
-                STATS["cut"] += 1
-                self.x = start
-                self._refresh()
+                stalls, halvings = stalls + 1, halvings + 1
+                if stalls > _MOST_STALLS:
+                    cause = "the skin grew" if volume == held else "the volume changed"
+                    raise RunFailed(f"no equilibrium was found as {cause}") from None
+                self._volume, structure.growth = held, grown
+                self._drift[:] = 0
+                self._factorise(self.x, self.pressure)
             else:
-                self._drift = self.x - start
-                return
-        raise RunFailed("no equilibrium was found while the skin grew")
+                # The time steps of a hold are graded so that each moves about as far as the last.
+                self._drift = (found.x - self.x) * (volume == held)
+                self.x, self.pressure, halvings = found.x, found.pressure, max(halvings - 1, 0)
 
-    def _refresh(self) -> None:
-        """Factorise the tangent, stiffened as little as makes it positive definite."""
-        structure = self._structure
-        structure.find_contacts(self.x)
-        blocks = structure.tangent(self.x, self.pressure)
-        shift, applied = self._shift / 2, 0.0
-        while True:
-            structure.stiffen(blocks, shift - applied)
-            factor = structure.factorise(self.x, blocks)
-            STATS["fact"] += 1
-            if factor is not None:
+    def _minimise(self, start: np.ndarray, tolerance: float, refactorise: bool) -> _State:
+        state = self._evaluate(start)
+        enough = tolerance**2 * self._structure.energy_scale
+        steps = 0
+        for _ in range(_MOST_ITERATIONS):
+            STATS["it"] += 1
+            if refactorise and state:
+                self._factorise(state.x, state.pressure)
+                state, steps = self._evaluate(state.x), 0
+            if state is None:
                 break
-            STATS["fail"] += 1
-            if shift > 1e6:
-                raise RunFailed("the stiffness matrix is singular")
-            shift, applied = max(4 * shift, TUNE["shift"]), shift
-        STATS["band"] = max(STATS["band"], factor.values.size // len(factor.unknowns))
-        STATS["n"] = len(factor.unknowns)
-        self._factor, self._shift = factor, min(shift, 0.1)
-        self._mode = solve(factor, structure.volume(self.x)[1])
-        self._updates = self._age = 0
+            step = -self._inverse.times(state.forces)
+            descent = -float(np.vdot(step, state.forces))
+            if descent < enough:
+                return state
+            length, after = self._search(state, step, descent)
+            if after is None and refactorise:
+                break
+            if after is not None:
+                self._inverse.learn(length * step, after.forces - state.forces)
+                state, steps = after, steps + 1
+            nearly_there = descent < 10 * enough
+            refactorise = length < 0.2 or steps >= _STEPS_PER_FACTOR * (3 if nearly_there else 1)
+        raise _Stalled
 
-    def _evaluate(self, x: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, float]:
-        """Restore the volume. Returns the energy, positions, out-of-balance forces and pressure."""
+    def _search(self, state: _State, step: np.ndarray, descent: float) -> tuple[float, _State | None]:
+        """Shorten `step` until the energy falls."""
+        length = min(1.0, 0.1 * self._structure.width_mm / np.abs(step).max())
+        for _ in range(12):
+            trial = self._evaluate(state.x + length * step)
+            fall = state.energy - trial.energy if trial else -math.inf
+            if fall >= 1e-4 * length * descent:
+                return length, trial
+            length *= min(max(length * descent / (2 * (length * descent - fall)), 0.1), 0.5)
+        return 0.0, None
+
+    def _evaluate(self, x: np.ndarray) -> _State | None:
+        """The state at `x` once its volume is restored, or None if there is no valid one."""
         STATS["ev"] += 1
         for _ in range(12):
             volume, normal = self._structure.volume(x)
-            rate = np.vdot(normal, self._mode)
+            rate, excess = float(np.vdot(normal, self._mode)), volume - self._volume
             if not rate > 0:
                 break
-            if abs(volume / self._volume - 1) < 1e-9:
+            if abs(excess) < 1e-9 * volume:
                 energy, gradient = self._structure.energy(x)
-                pressure = float(np.vdot(gradient, self._mode) / rate)
-                energy -= pressure * (volume - self._volume)
-                return energy, x, gradient - pressure * normal, pressure
-            x = x + (self._volume - volume) / rate * self._mode
-        return math.inf, x, x, 0.0
+                pressure = float(np.vdot(gradient, self._mode)) / rate
+                state = _State(x, energy - pressure * excess, gradient - pressure * normal, pressure)
+                return state if math.isfinite(energy) else None
+            x = x - excess / rate * self._mode
+        return None
 
-    def _minimise(self, start: np.ndarray, tolerance: float, refresh: bool) -> None:
-        """Descend until the strain that a Newton step would add is under `tolerance`."""
-        energy, x, forces, pressure = self._evaluate(start)
-        if energy == math.inf:
-            raise _Stalled
-        self.x = x
-        enough = tolerance**2 * self._structure.energy_scale
-        age = 0
-        for _ in range(_MOST_ITERATIONS):
-            STATS["it"] += 1
-            if refresh:
-                self._refresh()
-                energy, self.x, forces, self.pressure = self._evaluate(self.x)
-                age = 0
-            step = -self._inverse(forces)
-            descent = -np.vdot(step, forces)
-            if descent < enough:
-                return
-            length = min(1.0, 0.1 * self._width / np.abs(step).max())
-            for _ in range(12):
-                trial, x, after, pressure = self._evaluate(self.x + length * step)
-                if trial <= energy - 1e-4 * length * descent:
-                    break
-                excess = trial - energy + length * descent
-                length *= min(max(length * descent / (2 * excess), 0.1), 0.5)
-            else:
-                if refresh:
-                    raise _Stalled
-                refresh = True
-                continue
-            self._remember(length * step, after - forces)
-            energy, self.x, forces, self.pressure = trial, x, after, pressure
-            age += 1
-            refresh = length < 0.2 or (age >= TUNE["age"] and descent > 10 * enough) or age > 3 * TUNE["age"]
-        raise _Stalled
-
-    def _remember(self, step: np.ndarray, change: np.ndarray) -> None:
-        curvature = np.vdot(step, change)
-        if curvature > 0:
-            slot = self._updates % len(self._steps)
-            self._steps[slot] = step.ravel() / math.sqrt(curvature)
-            self._changes[slot] = change.ravel() / math.sqrt(curvature)
-            self._updates += 1
-
-    def _inverse(self, forces: np.ndarray) -> np.ndarray:
-        """The updated inverse tangent times `forces`: the two loops of limited-memory BFGS."""
-        work, shares = forces.copy(), np.empty(len(self._steps))
-        _unwind(self._steps, self._changes, self._updates, work.ravel(), shares)
-        work = solve(self._factor, work)
-        _rewind(self._steps, self._changes, self._updates, work.ravel(), shares)
-        return work
-
-
-@njit(cache=True, fastmath=True)
-def _unwind(
-    steps: np.ndarray, changes: np.ndarray, updates: int, work: np.ndarray, shares: np.ndarray
-) -> None:
-    for update in range(updates - 1, max(updates - len(steps), 0) - 1, -1):
-        slot, share = update % len(steps), 0.0
-        for i in range(len(work)):
-            share += steps[slot, i] * work[i]
-        for i in range(len(work)):
-            work[i] -= share * changes[slot, i]
-        shares[slot] = share
-
-
-@njit(cache=True, fastmath=True)
-def _rewind(
-    steps: np.ndarray, changes: np.ndarray, updates: int, work: np.ndarray, shares: np.ndarray
-) -> None:
-    for update in range(max(updates - len(steps), 0), updates):
-        slot = update % len(steps)
-        share = shares[slot]
-        for i in range(len(work)):
-            share -= changes[slot, i] * work[i]
-        for i in range(len(work)):
-            work[i] += share * steps[slot, i]
+    def _factorise(self, x: np.ndarray, pressure: float) -> None:
+        """Factorise the tangent, stiffened as little as makes it positive definite."""
+        structure = self._structure
+        structure.find_contacts(x)
+        blocks = structure.tangent(x, pressure)
+        amount = self._stiffening / 2
+        structure.stiffen(blocks, amount)
+        STATS["fact"] += 1
+        while (factor := structure.factorise(x, blocks)) is None:
+            STATS["fail"] += 1
+            if amount > 1e6:
+                raise RunFailed("the stiffness matrix is singular")
+            more = max(3 * amount, 0.02)
+            structure.stiffen(blocks, more)
+            amount += more
+        self._stiffening = min(amount, 0.1)
+        self._inverse = InverseTangent(factor, x.size)
+        self._mode = self._inverse.times(structure.volume(x)[1])

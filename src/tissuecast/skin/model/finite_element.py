@@ -18,7 +18,7 @@ class FiniteElement:
 
     def __init__(self, expander: Expander, tissue: Skin, resolution: Resolution) -> None:
         self._structure = Structure(expander, tissue, resolution)
-        self._equilibrium = Equilibrium(self._structure, expander.across_mm)
+        self._equilibrium = Equilibrium(self._structure)
         self._mesh = self._structure.mesh
         self._empty_ml = expander.empty_ml
         across, along, _ = self._mesh.skin.shape

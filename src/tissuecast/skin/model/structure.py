@@ -13,6 +13,7 @@ from tissuecast.skin.model.balloon import (
 from tissuecast.skin.model.contact import PAIR_NODES, contact_energy, make_contact, restart_search
 from tissuecast.skin.model.envelope import Blocks, Factor, factorise
 from tissuecast.skin.model.expanders import Expander
+from tissuecast.skin.model.floor import floor_energy, make_floor
 from tissuecast.skin.model.mesh import Resolution, build_mesh, hexahedra
 from tissuecast.skin.model.solid import make_solid, solid_energy, stiffen_solid
 from tissuecast.skin.model.tissue import Skin
@@ -31,6 +32,7 @@ class Structure:
 
     Attributes:
         growth: θg at each (element, Gauss point).
+        width_mm, base_mm2: The expander's width, and the area of the meshed part of its base.
         energy_scale: The energy that a strain of order one would store.
     """
 
@@ -44,18 +46,18 @@ class Structure:
         # Penalties scale with the skin, so that only its stiffness relative to the wall matters.
         sheet = tissue.shear_modulus_mpa * tissue.thickness_mm
         penalty = _PENALTY * sheet * (resolution.refinement / expander.across_mm) ** 2
-        base_mm2 = 100 * expander.base_cm2 / mesh.copies
-        floor = penalty * base_mm2 / mesh.triangles.size
-        self.balloon = make_balloon(mesh.nodes, mesh.triangles, expander.wall_n_per_mm, floor)
+        self.width_mm, self.base_mm2 = expander.across_mm, 100 * expander.base_cm2 / mesh.copies
+        self.floor = make_floor(mesh, penalty * self.base_mm2 / mesh.balloon.size)
+        self.balloon = make_balloon(mesh.nodes, mesh.triangles, expander.wall_n_per_mm)
         underside = self.solid.volumes[:: resolution.layers, :4]
         areas = underside * 2 * resolution.layers / tissue.thickness_mm
         self.contact = make_contact(mesh, areas, penalty)
-        self.energy_scale = (sheet + expander.wall_n_per_mm) * base_mm2
+        self.energy_scale = (sheet + expander.wall_n_per_mm) * self.base_mm2
 
         self._pairs = np.empty((areas.size, PAIR_NODES), int)
         self._tangents = [
             np.empty((len(cells), 3, cells.shape[1], 3, cells.shape[1]))
-            for cells in (self.solid.cells, mesh.triangles, self._pairs)
+            for cells in (self.solid.cells, mesh.triangles, self._pairs, self.floor.cells)
         ]
         # The skin is numbered by its shorter rows.
         across, along, _ = mesh.skin.shape
@@ -63,7 +65,7 @@ class Structure:
 
     def energy(self, x: np.ndarray) -> tuple[float, np.ndarray]:
         """The stored energy at positions `x`, and its gradient."""
-        return self._evaluate(x, [_NO_TANGENT] * 3)[:2]
+        return self._evaluate(x, [_NO_TANGENT] * 4)[:2]
 
     def volume(self, x: np.ndarray) -> tuple[float, np.ndarray]:
         """The volume of the meshed part of the cavity, and its gradient."""
@@ -76,13 +78,14 @@ class Structure:
 
     def tangent(self, x: np.ndarray, pressure: float) -> Blocks:
         """The second derivative of energy − pressure·volume. The next call overwrites it."""
-        solid, balloon, contact = self._tangents
+        solid, balloon, contact, floor = self._tangents
         touching = self._evaluate(x, self._tangents)[2]
         add_pressure_tangent(self.balloon.cells, x, pressure, balloon)
         return [
             (self.solid.cells, solid),
             (self.balloon.cells, balloon),
             (self._pairs[:touching], contact[:touching]),
+            (self.floor.cells, floor),
         ]
 
     def stiffen(self, blocks: Blocks, amount: float) -> None:
@@ -107,4 +110,5 @@ class Structure:
             return skin, gradient, 0
         wall = balloon_energy(self.balloon, x, gradient, tangents[1])
         penalty, touching = contact_energy(self.contact, x, gradient, self._pairs, tangents[2])
-        return skin + wall + penalty, gradient, touching
+        floor = floor_energy(self.floor, x, gradient, tangents[3])
+        return skin + wall + penalty + floor, gradient, touching
