@@ -52,3 +52,19 @@ _A, _B, _AC = (1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 2
 ISHIGAMI_MEAN, ISHIGAMI_VARIANCE = 3.5, _A + _B + _AC
 ISHIGAMI_FIRST = np.array([_A, _B, 0]) / ISHIGAMI_VARIANCE
 ISHIGAMI_TOTAL = np.array([_A + _AC, _B, _AC]) / ISHIGAMI_VARIANCE
+
+
+def on_cube(function, inputs):
+    """A function of an array (points, inputs) as a simulator, and the unit cube as its space."""
+
+    def simulator(x, rng):
+        return {"y": function(np.array([list(x.values())]))[0]}
+
+    return simulator, tc.Space({f"x{i}": (0, 1) for i in range(inputs)})
+
+
+def holds(estimate, truth):
+    """Whether the 95% confidence interval of an estimate of the output y holds `truth`."""
+    ends = estimate.confidence_interval(0.95)
+    low, high = ((end["y"] if isinstance(end, xr.Dataset) else end).values for end in ends)
+    return (low <= truth) & (truth <= high)

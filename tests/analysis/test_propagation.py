@@ -1,21 +1,16 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 import tissuecast as tc
+from validation import intervals
 from validation.formula import Formula
 
 NORMALS = tc.Space(a=stats.norm(1, 3), b=stats.norm(2, 4))
 SQUARE = tc.Space(a=(0, 1), b=(0, 1))
 SUM = Formula(lambda x: x["a"] + x["b"])
 CURVE = Formula(lambda x: np.outer(x["a"] + x["b"], [0, 1, 2]))
-
-
-def holds(estimate, truth):
-    low, high = estimate.confidence_interval()
-    if "y" in getattr(low, "data_vars", ()):
-        low, high = low["y"], high["y"]
-    return (low.values <= truth) & (truth <= high.values)
 
 
 def test_a_sum_of_normal_inputs_has_the_normal_statistics():
@@ -34,22 +29,21 @@ def test_a_sum_of_normal_inputs_has_the_normal_statistics():
 
 
 def test_confidence_intervals_hold_the_truth():
-    model, truth = (
-        Formula(lambda x: np.exp((x["a"] + x["b"]) / 10)),
-        stats.lognorm(0.5, 0, np.e**0.3),
-    )
-    hits = []
-    for seed in range(80):
-        out = tc.propagate(model, NORMALS, 256, seed=seed)
-        hits += [
-            [
-                holds(out.mean_estimate, truth.mean()),
-                holds(out.sd_estimate, truth.std()),
-                holds(out.quantile(0.9), truth.ppf(0.9)),
-                holds(out.chance("y", above=2), truth.sf(2)),
-            ]
-        ]
-    assert np.mean(hits, axis=0).min() >= 0.85
+    trials = pd.DataFrame(intervals.lognormal(1024, seed) for seed in range(50))
+    assert trials[["mean", "sd", "quantile", "chance"]].mean().min() >= 0.86
+
+
+def test_a_surrogate_fitted_to_arrays_takes_the_inputs_in_order():
+    x = SQUARE.latin_hypercube(30).to_numpy()
+    out = tc.propagate(tc.fit_gp(x, x[:, 0] + 10 * x[:, 1] ** 2), tc.Space(p=(0, 1), q=(0, 0.5)))
+    assert float(out.mean["y"]) == pytest.approx(0.5 + 10 / 12, abs=0.01)
+    assert out.notes == ()
+
+
+def test_points_outside_a_surrogates_training_are_reported():
+    design = SQUARE.latin_hypercube(30)
+    surrogate = tc.fit_gp(design, design.sum(axis=1).to_numpy())
+    assert "outside the range" in tc.propagate(surrogate, tc.Space(a=(0, 2), b=(0, 1)), 64).notes[0]
 
 
 def test_the_bootstrap_gives_the_error_of_plain_monte_carlo_and_scrambles_beat_it():
@@ -151,6 +145,7 @@ def test_a_longer_study_reuses_the_stored_runs(tmp_path):
         (lambda out: out.density("y"), "at={'day': 2}"),
         (lambda out: out.interval(95), "such as 0.95"),
         (lambda out: out.quantile(1.5), "between 0 and 1"),
+        (lambda out: tc.propagate(Formula(lambda x: np.zeros((1, 10**5))), SQUARE), "Lower n"),
         (lambda out: tc.propagate(SUM, SQUARE, 3), "from 16"),
         (lambda out: tc.propagate(SUM, SQUARE, seed=-1), "seed is -1"),
         (lambda out: tc.propagate(SUM, {"a": (0, 1)}), "expected a Space"),

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import tissuecast as tc
+from validation import intervals
 from validation.formula import ISHIGAMI_SPACE, Formula, ishigami
 
 SQUARE = tc.Space(a=(0, 1), b=(0, 1))
@@ -19,6 +20,17 @@ def test_ishigami_has_its_published_indices(model):
     assert s.first["y"].values == pytest.approx([0.3139, 0.4424, 0], abs=0.01)
     assert s.total["y"].values == pytest.approx([0.5576, 0.4424, 0.2437], abs=0.01)
     assert float(s.randomness["y"]) == 0
+
+
+def test_intervals_hold_the_true_indices():
+    trials = pd.DataFrame(intervals.sobol(seed) for seed in range(30))
+    assert 0.88 <= trials.filter(regex="first|total").to_numpy().mean() < 1
+
+
+def test_intervals_count_a_crude_surrogates_error():
+    trials = pd.DataFrame(intervals.sobol_of_surrogate(60, seed) for seed in range(3))
+    assert trials["worst error"].min() > 0.02
+    assert trials.filter(regex="first|total").to_numpy().mean() >= 0.75
 
 
 def test_a_group_holds_the_interactions_within_it():

@@ -87,7 +87,7 @@ class CorrectedOutcomes(Outcomes):
         line, scatter = selection(self._guess.line), selection(self._guess.scatter)
         y = selection(self._sample.outputs)
         guessed = _below(below, line, scatter) - _below(above, line, scatter)
-        chance, error = self._share(guessed, (y > above) & (y < below), scatter, y)
+        chance, error = self._share(guessed, 1.0 * ((y > above) & (y < below)), scatter, y)
         return chance, error, 0 * error
 
     def _ends(self, shares: Sequence[float]) -> Array:
@@ -96,7 +96,9 @@ class CorrectedOutcomes(Outcomes):
     def _quantile(self, q: float) -> Parts:
         # Woodruff's method: the error of the share below the quantile, carried back to its value.
         value, y, scatter = self._inverse(q), self._sample.outputs, self._guess.scatter
-        _, error = self._share(_below(value, self._guess.line, scatter), y < value, scatter, y)
+        _, error = self._share(
+            _below(value, self._guess.line, scatter), 1.0 * (y < value), scatter, y
+        )
         up, down = self._inverse(q + 2 * error) - value, value - self._inverse(q - 2 * error)
         return value, np.maximum(up, down) / 2, 0 * value
 

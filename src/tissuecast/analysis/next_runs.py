@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tissuecast.analysis import models
-from tissuecast.analysis.columns import Array
+from tissuecast.analysis.columns import Array, Rows
 from tissuecast.analysis.models import SurrogateLike
+from tissuecast.core.ensemble import Ensemble
 
 CANDIDATES = 512
 _MOST_VALUES = 2**22
@@ -25,7 +26,7 @@ class Doubt:
     _surrogate: SurrogateLike
     _points: pd.DataFrame
     _answer: models.Answer
-    _worst: Array
+    _worst: Rows
 
     @staticmethod
     def of(surrogate: SurrogateLike, points: pd.DataFrame) -> "Doubt":
@@ -36,6 +37,13 @@ class Doubt:
         shares = [unsure[own].sum() / (spread[own].sum() or 1) for own in outputs]
         worst = int(np.argmax(shares))
         return Doubt(float(np.sqrt(shares[worst])), surrogate, points, answer, outputs[worst])
+
+    def surprises(self, runs: Ensemble) -> Array:
+        """For each of new `runs`, its worst output's squared miss over the expected one."""
+        answer = models.predict(self._surrogate, runs.inputs, self._answer.columns)
+        misses = np.square(answer.columns.matrix(runs.outputs) - answer.values)[:, self._worst]
+        expected = (answer.sd**2 + answer.noise_sd**2)[:, self._worst].sum(axis=1)
+        return misses.sum(axis=1) / np.where(expected > 0, expected, np.inf)
 
     def best_points(self, n: int, seed: int) -> pd.DataFrame:
         """`n` points, each the one whose run removes most of the error that the earlier leave."""

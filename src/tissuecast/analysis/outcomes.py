@@ -21,6 +21,9 @@ Parts = tuple[Array, Array, Array]
 """A statistic's value, its sampling error and its surrogate error."""
 
 _DENSITY_POINTS = 256
+# Cross-validation checks the size of a surrogate's error but not its pattern, and a sparse design
+# tends to flatten the extremes. So this share of it may also shift or stretch all outputs.
+_COHERENT = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,11 +196,17 @@ class Outcomes:
         value, sampling = self._resampled(
             lambda rows: statistic(values[rows]), self._sample.scramble
         )
+        if not self._sample.realisations:
+            return value, sampling, 0 * value
         shifts = []
         for rows, functions in self._sample.realisations:
             usual = statistic(values[rows])
             shifts += [statistic(select(function)) - usual for function in functions]
-        return value, sampling, np.sqrt(np.square(shifts or [0 * value]).mean(axis=0))
+        size = _COHERENT * select(np.sqrt(self._sample.variance[SOURCES.index("surrogate")]))
+        spread = values.std(axis=0)
+        scores = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        coherent = sum((statistic(values + size * pattern) - value) ** 2 for pattern in (1, scores))
+        return value, sampling, np.sqrt(np.square(shifts).mean(axis=0) + coherent)
 
     def _resampled(self, statistic: Callable[[Rows], Array], scramble: Rows) -> tuple[Array, Array]:
         """`statistic` of all rows, and its sampling error."""

@@ -18,6 +18,7 @@ from tissuecast.core.errors import InputError
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.space import MOST_POINTS, Space
 
+MOST_VALUES = 100_000_000
 _SURROGATE_POINTS = 4096
 _SIMULATOR_POINTS = 1024
 _JOINT_POINTS = 512
@@ -83,7 +84,13 @@ def _through_surrogate(
     surrogate: SurrogateLike, points: pd.DataFrame, seed: int, progress: Progress
 ) -> Outcomes:
     n = len(points)
-    answer = models.predict(surrogate, points)
+    columns = models.predict(surrogate, points[:1]).columns
+    if n * len(columns) > MOST_VALUES:
+        raise InputError(
+            f"{n:,} points of {len(columns):,} values each are more than the limit of "
+            f"{MOST_VALUES:,} values. Lower n, or fit fewer outputs."
+        )
+    answer = models.predict(surrogate, points, columns)
     noise_sd = answer.noise_sd
     scramble = np.arange(n) % SCRAMBLES
     stride = SCRAMBLES * _JOINT_POINTS

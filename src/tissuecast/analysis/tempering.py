@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from tissuecast.analysis.columns import Array
+from tissuecast.analysis.columns import Array, Rows
 from tissuecast.core.progress import Progress
 
 POPULATIONS = 4
@@ -85,7 +85,7 @@ def _step(fit: Array, most: float) -> float:
     return float(np.exp(brentq(surplus, -720, np.log(most), xtol=0.01)))
 
 
-def _resample(weights: Array, rng: np.random.Generator) -> Array:
+def _resample(weights: Array, rng: np.random.Generator) -> Rows:
     """Systematic resampling, which leaves a particle's copies side by side."""
     ends = weights.cumsum()
     return np.searchsorted(ends / ends[-1], (np.arange(len(ends)) + rng.random()) / len(ends))
