@@ -2,6 +2,7 @@
 
 Accuracy is the effective number of draws: the posterior's variance over the variance of its mean
 from seed to seed. emcee gets plain arrays, vectorised calls and its differential-evolution move.
+It also starts beside the truth, because walkers that start from the prior get stuck.
 
     pip install emcee==3.1.6
     python -m benchmarks.calibration
@@ -19,8 +20,9 @@ import tissuecast as tc
 from validation.calibration import NOISE_SD, SEEN, SPACE, growth
 
 SEEDS = range(12)
-WALKERS, STEPS, BURN_IN = 256, 400, 150
-OBSERVED = growth({"plateau": [30], "rate": [0.07], "lag": [2]})[0, SEEN]
+WALKERS, STEPS, BURN_IN = 256, 400, 60
+TRUTH = pd.DataFrame({"plateau": [30], "rate": [0.07], "lag": [2], "idle": [0.5]})
+OBSERVED = growth(TRUTH)[0, SEEN]
 
 
 def ours(surrogate, seed):
@@ -41,8 +43,8 @@ def with_emcee(surrogate, seed):
     moves = emcee.moves.DEMove()
     sampler = emcee.EnsembleSampler(WALKERS, len(SPACE), log_density, moves=moves, vectorize=True)
     rng = np.random.RandomState(seed)
-    start = emcee.State(rng.standard_normal((WALKERS, len(SPACE))), random_state=rng.get_state())
-    sampler.run_mcmc(start, STEPS)
+    ball = special.ndtri(SPACE.to_unit(TRUTH)) + 0.05 * rng.standard_normal((WALKERS, len(SPACE)))
+    sampler.run_mcmc(emcee.State(ball, random_state=rng.get_state()), STEPS)
     return SPACE.from_unit(special.ndtr(sampler.get_chain(discard=BURN_IN, flat=True)))
 
 

@@ -82,9 +82,8 @@ def main():
     equal_points = peer_seconds / seconds
     while error > peer_error:
         seconds, error = measure(ours, n := 2 * n)
-    print(
-        f"Faster than SALib: {equal_points:.0f}x at equal n, {peer_seconds / seconds:.0f}x at equal error"
-    )
+    equal_error = peer_seconds / seconds
+    print(f"Faster than SALib: {equal_points:.0f}x at equal n, {equal_error:.0f}x at equal error")
 
 
 if __name__ == "__main__":

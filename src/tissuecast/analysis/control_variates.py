@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from tissuecast.analysis.columns import Array, Rows, Selection
@@ -87,7 +88,7 @@ class CorrectedOutcomes(Outcomes):
         line, scatter = selection(self._guess.line), selection(self._guess.scatter)
         y = selection(self._sample.outputs)
         guessed = _below(below, line, scatter) - _below(above, line, scatter)
-        chance, error = self._share(guessed, 1.0 * ((y > above) & (y < below)), scatter, y)
+        chance, error = self._share(guessed, (y > above) & (y < below), scatter, y)
         return chance, error, 0 * error
 
     def _ends(self, shares: Sequence[float]) -> Array:
@@ -96,9 +97,7 @@ class CorrectedOutcomes(Outcomes):
     def _quantile(self, q: float) -> Parts:
         # Woodruff's method: the error of the share below the quantile, carried back to its value.
         value, y, scatter = self._inverse(q), self._sample.outputs, self._guess.scatter
-        _, error = self._share(
-            _below(value, self._guess.line, scatter), 1.0 * (y < value), scatter, y
-        )
+        _, error = self._share(_below(value, self._guess.line, scatter), y < value, scatter, y)
         up, down = self._inverse(q + 2 * error) - value, value - self._inverse(q - 2 * error)
         return value, np.maximum(up, down) / 2, 0 * value
 
@@ -114,9 +113,11 @@ class CorrectedOutcomes(Outcomes):
             low, high = np.where(short, middle, low), np.where(short, high, middle)
         return (low + high) / 2
 
-    def _share(self, guessed: Array, seen: Array, scatter: Array, y: Array) -> tuple[Array, Array]:
+    def _share(
+        self, guessed: Array, seen: NDArray[np.bool_], scatter: Array, y: Array
+    ) -> tuple[Array, Array]:
         """`_corrected` for an event, which few pairs or none may have come near."""
-        share, error = self._corrected(guessed, seen)
+        share, error = self._corrected(guessed, seen.astype(float))
         expected = np.sqrt((guessed * (1 - guessed)).mean(axis=0) / len(y))
         unexplained = scatter.mean(axis=0) / np.maximum(y.std(axis=0), np.finfo(float).tiny)
         unseen = 2 * np.maximum(unexplained.clip(max=1) / len(y), 1 / len(guessed))
