@@ -30,6 +30,11 @@ def test_each_run_has_the_generator_of_its_point_and_replicate():
     np.testing.assert_array_equal(runs.outputs["curve"][:, 2], 2 * runs.inputs["b"])
 
 
+def test_an_ensemble_knows_whether_its_simulator_is_random():
+    assert tc.run(noisy, SPACE.sobol(2), workers=1).random
+    assert not tc.run(ramp, LINE, workers=1).random
+
+
 def test_results_do_not_depend_on_the_workers():
     design = SPACE.sobol(500)
     alone = tc.run(noisy, design, workers=1)

@@ -125,7 +125,7 @@ def _write(folder: Path, findings: Findings, summary: dict[str, Any]) -> None:
     for level, runs in zip(findings.study.levels, findings.ensembles, strict=True):
         runs.save(folder / "runs" / f"{level.name}.nc")
         scalars = {str(k): v.values for k, v in runs.outputs.items() if v.dims == ("run",)}
-        table = runs.inputs.join(pd.DataFrame(scalars, runs.inputs.index), rsuffix="_output")
+        table = pd.concat([runs.inputs, pd.DataFrame(scalars, runs.inputs.index)], axis=1)
         write_csv(table, folder / "runs" / f"{level.name}.csv")
 
 

@@ -26,12 +26,14 @@ class Ensemble:
         failures: Indexed by `run`: the inputs, the `reason`, and whether the cause was
             `transient`, such as a killed job, which says nothing about the inputs.
         seconds: The time that each successful run took.
+        random: Whether the simulator drew from its generator, so that its outputs hold noise.
     """
 
     inputs: pd.DataFrame
     outputs: xr.Dataset
     failures: pd.DataFrame
     seconds: pd.Series
+    random: bool = False
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -47,6 +49,7 @@ class Ensemble:
             "outputs": _content(self.outputs),
             "failures": _content(self.failures.to_xarray()),
             "seconds": self.seconds.to_numpy(),
+            "random": self.random,
         }
         archive.save(path, "ensemble", content)
 
@@ -58,7 +61,7 @@ def restore(content: Mapping[str, Any]) -> Ensemble:
     )
     table = inputs.to_dataframe()
     seconds = pd.Series(content["seconds"], table.index, name="seconds")
-    return Ensemble(table, outputs, failures.to_dataframe(), seconds)
+    return Ensemble(table, outputs, failures.to_dataframe(), seconds, content["random"])
 
 
 def _content(dataset: xr.Dataset) -> dict[str, Any]:

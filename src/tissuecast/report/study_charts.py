@@ -59,7 +59,7 @@ def ranking(output: Mapping[str, Any]) -> go.Figure:
             marker_color=colour,
             error_x={"array": high - value, "arrayminus": value - low, "thickness": 1, "width": 2},
         )
-    figure.update_layout(legend_traceorder="reversed", yaxis_type="category")
+    figure.update_layout(legend_traceorder="reversed", yaxis_type="category", yaxis_ticksuffix=" ")
     return figure.update_xaxes(range=[0, 1.02], tickformat=".0%")
 
 

@@ -58,6 +58,7 @@ def assemble(runs: Runs, batches: Sequence[Batch], times: ArrayLike | None = Non
             transient=np.array([failures[row].transient for row in failed], bool),
         ),
         pd.Series(seconds, numbers[succeeded], name="seconds"),
+        random=any(own.random for _, own, _ in good),
     )
 
 

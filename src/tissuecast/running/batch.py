@@ -112,7 +112,7 @@ def is_numerical(error: BaseException) -> bool:
 def _attempt(
     simulator: Simulator, inputs: dict[str, float], rng: np.random.Generator
 ) -> tuple[Layout | Failure, Sequence[float], float]:
-    start = time.perf_counter()
+    unused, start = rng.bit_generator.state, time.perf_counter()
     try:
         result = simulator(inputs, rng)
         layout, row = flatten(result)
@@ -125,5 +125,5 @@ def _attempt(
         failure = Failure(describe(error))
     else:
         seconds = getattr(result, "attrs", {}).get(SECONDS, time.perf_counter() - start)
-        return layout, row, seconds  # type: ignore[return-value]
+        return layout._replace(random=rng.bit_generator.state != unused), row, seconds  # type: ignore[return-value]
     return failure, (), time.perf_counter() - start

@@ -99,7 +99,9 @@ def _resample(
         for c in layout.coords
         if c.name == dim or dim not in c.dims
     )
-    return replace(batch, outcome=Layout(tuple(outputs), coords), values=np.hstack(columns))
+    return replace(
+        batch, outcome=Layout(tuple(outputs), coords, layout.random), values=np.hstack(columns)
+    )
 
 
 def split(layout: Layout, rows: NDArray[np.float64]) -> list[NDArray[np.float64]]:

@@ -69,7 +69,8 @@ def check_space(log: Path) -> None:
     for code in (errno.ENOSPC, errno.EDQUOT):
         if any(os.strerror(code) in line for line in lines(log)):
             raise OSError(code, os.strerror(code))
-    if shutil.disk_usage(log.parent).free < _LEAST_FREE_BYTES:
+    disk = shutil.disk_usage(log.parent)
+    if disk.free < _LEAST_FREE_BYTES < disk.total:  # Some network disks report no size at all.
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 

@@ -28,19 +28,23 @@ class Variable(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """The outputs in the order of the row, and their coordinates. Runs mostly share one."""
+    """The outputs in the order of the row, and their coordinates. Runs mostly share one.
+
+    `random` says whether the run drew from its generator.
+    """
 
     outputs: tuple[Variable, ...]
     coords: tuple[Variable, ...] = ()
+    random: bool = False
 
     @classmethod
     def from_lists(cls, lists: list[Any]) -> "Layout":
         """The layout that JSON turned into `lists`."""
         outputs, coords = (
             tuple(Variable(n, tuple(d), tuple(s), a, tuple(v)) for n, d, s, a, v in part)
-            for part in lists
+            for part in lists[:2]
         )
-        return cls(outputs, coords)
+        return cls(outputs, coords, lists[2])
 
     @property
     def size(self) -> int:

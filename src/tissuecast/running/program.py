@@ -85,10 +85,17 @@ class Program:
         """Stands for all that turns a finished solve into outputs."""
         return digest(self.recipe.extracting, self.output_files, self.success, self.success_pattern)
 
+    @property
+    def is_random(self) -> bool:
+        return "seed" in self._placeholders
+
+    @cached_property
+    def _placeholders(self) -> set[str]:
+        return set().union(*(template.names() for template in self.recipe.all_templates()))
+
     def names(self) -> set[str]:
         """The inputs that the templates and commands use."""
-        used = set().union(*(template.names() for template in self.recipe.all_templates()))
-        return used - {*self.constants, *_BUILT_IN}
+        return self._placeholders - {*self.constants, *_BUILT_IN}
 
     def check_inputs(self, inputs: Collection[str]) -> None:
         """Refuse a placeholder that no input fills, and a program that uses no input at all."""
@@ -96,7 +103,7 @@ class Program:
             raise InputError(f"{min(shared)} names both an input and a constant; rename the input.")
         known = ", ".join([*inputs, *self.constants])
         unknown = self.names().difference(inputs)
-        for template in self.recipe.all_templates():
+        for template in self.recipe.all_templates() if unknown else ():
             if name := min(template.names() & unknown, default=None):
                 raise InputError(
                     f"{template.source}, line {template.line_of(name)}: {name} is neither an "

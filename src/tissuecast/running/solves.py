@@ -60,7 +60,9 @@ class Solves:
     retry_failed: bool = False
 
     def __call__(self, inputs: Mapping[str, float], rng: np.random.Generator) -> xr.Dataset:
-        values: dict[str, Any] = {**inputs, "seed": int(rng.integers(1, 2**31))}
+        values: dict[str, Any] = dict(inputs)
+        if self.program.is_random:
+            values["seed"] = int(rng.integers(1, 2**31))
         label = digest({name: f"{value:.13g}" for name, value in values.items()})[:8]
         numbers = getattr(rng.bit_generator.seed_seq, "spawn_key", ())
         place = self.folder / "-".join([*map(str, numbers), label])

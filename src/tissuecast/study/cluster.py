@@ -15,7 +15,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
         from distributed import Client
     except ImportError:
         raise InputError(
-            '--scheduler needs Dask. Install it with: pip install "tissuecast[cluster]"'
+            '--scheduler needs Dask. Install the extra "cluster", or: pip install distributed'
         ) from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -13,6 +13,7 @@ from tissuecast.core.errors import InputError
 from tissuecast.core.space import Space
 from tissuecast.running.curves import checked_times
 from tissuecast.running.program import Program
+from tissuecast.running.runner import plan
 from tissuecast.study import study_file
 from tissuecast.study.python_model import PythonModel
 from tissuecast.study.run_tables import read_points
@@ -103,6 +104,7 @@ def _level(given: study_file.Level, name: str, folder: Path, space: Space, seed:
         design = space.sobol(given.runs or 1, seed=seed)
     else:
         design = read_points(folder / given.points, space.names).reset_index(drop=True)
+    plan(design, seed, given.replicates)  # What it refuses is refused here, with the file's name.
     version = given.version or simulator.fingerprint
     return Level(name, simulator, design, given.replicates, version, given.cost or 0.0)
 

@@ -88,7 +88,8 @@ def analyse(study: Study, ensembles: Sequence[Ensemble], progress: Progress = si
     progress("fit", 0, 1)
     with located(str(study.path)):
         levels = _on_common_times(named, notes)
-        surrogate = fit_multifidelity(levels, noise="learn" if study.noisy else None)
+        noise = ["learn" if study.noisy or runs.random else None for runs in levels]
+        surrogate = fit_multifidelity(levels, noise=noise)
     progress("fit", 1, 1)
     outcomes = propagate(surrogate, study.space, seed=study.seed, progress=progress)
     sensitivity = sobol_indices(surrogate, study.space, seed=study.seed, progress=progress)
@@ -154,9 +155,8 @@ def _at_points(runs: Ensemble, points: pd.DataFrame) -> Ensemble:
     rows = np.flatnonzero(
         pd.MultiIndex.from_frame(runs.inputs).isin(points.itertuples(index=False))
     )
-    return Ensemble(
-        runs.inputs.iloc[rows], runs.outputs.isel(run=rows), runs.failures, runs.seconds.iloc[rows]
-    )
+    inputs, seconds = runs.inputs.iloc[rows], runs.seconds.iloc[rows]
+    return replace(runs, inputs=inputs, outputs=runs.outputs.isel(run=rows), seconds=seconds)
 
 
 def _on_common_times(named: dict[str, Ensemble], notes: list[str]) -> list[Ensemble]:
