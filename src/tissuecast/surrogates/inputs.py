@@ -118,7 +118,10 @@ class Inputs:
         """The inputs that vary, scaled so that the runs span -1/2 to 1/2."""
         varying = self.varying
         low, high = self.low[varying], self.high[varying]
-        return ((x[:, varying] - (low + high) / 2) / (high - low)).clip(-_FARTHEST, _FARTHEST)
+        # Each input lies contiguous, since NumPy is slow along a short last axis.
+        box = (np.asfortranarray(x[:, varying]) - (low + high) / 2) / (high - low)
+        return box.clip(-_FARTHEST, _FARTHEST, out=box)
 
     def outside(self, x: Array) -> NDArray[np.bool_]:
+        x = np.asfortranarray(x)
         return (x < self.trusted_low) | (x > self.trusted_high)

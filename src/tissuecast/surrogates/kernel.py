@@ -89,7 +89,7 @@ class Kernel:
         slopes = (turn * np.exp(turn) - np.expm1(turn)) / self._warps**2
         return slopes * self.values[: x.shape[1]]
 
-    @property
+    @cached_property
     def _warps(self) -> Array:
         warps = self.theta[(len(self.theta) + SECOND_SCALE) // 2 : SECOND_SCALE]
         return np.where(np.abs(warps) < 1e-6, 1e-6, warps)

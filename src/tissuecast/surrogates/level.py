@@ -40,6 +40,8 @@ class Level:
     Attributes:
         processes: One for all the columns, or one for each if the kernel is nonlinear.
         inflation: (columns,) The factor on the variance that cross-validation called for.
+        recalls: Whether it gives each run's own value at that run's inputs, with the detail that
+            the processes smooth away.
     """
 
     kernel: Kernel
@@ -47,6 +49,7 @@ class Level:
     below: "Level | None"
     processes: list[Process]
     inflation: Array
+    recalls: bool = False
 
     @staticmethod
     def conditioned(kernel: Kernel, runs: Runs, below: "Level | None") -> "Level":
@@ -73,6 +76,16 @@ class Level:
         return (self._given(x, cheap + 1e-3)[0] - self._given(x, cheap - 1e-3)[0]) / 2e-3
 
     def predict(self, x: Array) -> Moments:
+        moments = self._smooth(x)
+        if self.recalls:
+            here, there = self.runs.find(x)
+            moments.mean[here] = self.runs.y[there]
+            moments.own[here] *= 1e-12
+            if moments.slope is not None:
+                moments.slope[here] = 0
+        return moments
+
+    def _smooth(self, x: Array) -> Moments:
         if self.below is None:
             return Moments(*self._given(x, None))
         below = self.below.predict(x)

@@ -1,4 +1,4 @@
-"""The restricted likelihood of a kernel, with its gradient and curvature.
+"""The restricted likelihood of a kernel, with its gradient.
 
 The model of each column is y = mu + rho * cheap + a Gaussian process of variance sigma². Those
 three numbers have closed forms, which leaves (Eq 14 of Lee et al., up to a constant)
@@ -7,6 +7,8 @@ three numbers have closed forms, which leaves (Eq 14 of Lee et al., up to a cons
 
 where H = [1, cheap] and P is K⁻¹ with H projected out.
 """
+
+import math
 
 import numpy as np
 from scipy.linalg import lapack
@@ -41,11 +43,11 @@ class Solution:
         self.jitter = JITTER * len(runs) * kernel.variance
         self.whiten = self._inverse_factor(matrix, self.nugget * runs.pattern)
         unit = self.whiten.sum(axis=1)
-        self.unit_norm = np.sqrt(unit @ unit)
+        self.unit_norm = math.sqrt(unit @ unit)
         self.unit = unit / self.unit_norm
         self.offset, self.residual = self._centre(runs.y)
         self.trend: Array | None = None
-        self.log_volume = np.log(self.unit_norm) - np.log(self.whiten.diagonal()).sum()
+        self.log_volume = math.log(self.unit_norm) - np.log(self.whiten.diagonal()).sum()
         if runs.cheap is not None:
             self.cheap_offset, trend = self._centre(runs.cheap)
             squares = np.vecdot(trend, trend, axis=0)
@@ -114,62 +116,30 @@ class Likelihood:
             self._changes |= {SECOND_SCALE: slope * r2, SECOND_WEIGHT: second}
         self.solution = Solution(matrix, kernel, runs)
 
-    def derivatives(self) -> tuple[Array, Array]:
-        """The gradient by `theta`, and the average information, which stands in for the Hessian.
-
-        With a = P y and dK the matrix's derivative, the gradient is the sum of
-        (P - freedom * a a' / y'Py) * dK / 2. The information needs only the vectors dK a.
-        """
-        fit, runs = self.solution, self.runs
-        n, m = runs.y.shape
-        residual = fit.residual / np.sqrt(fit.squares)
-        alpha = fit.whiten.T @ residual
-        removed = [fit.unit[:, None], residual * np.sqrt(fit.freedom / m)]
+    def gradient(self) -> Array:
+        """By `theta`: with a = P y, the sum of (P - freedom * a a' / y'Py) * dK / 2."""
+        fit, runs, kernel = self.solution, self.runs, self.kernel
+        m = len(fit.squares)
+        removed = [fit.unit[:, None], fit.residual * np.sqrt(fit.freedom / m / fit.squares)]
         if fit.trend is not None:
-            removed.append(fit.trend / np.sqrt(m))
+            removed.append(fit.trend / math.sqrt(m))
         back = fit.whiten.T @ np.concatenate(removed, axis=1)
         weights = fit.whiten.T @ fit.whiten
         weights -= np.dot(back, back.T)
 
-        size = len(self.kernel.theta)
-        gradient, pushes = np.zeros(size), np.zeros((n, size, m))
-        by_input, pushed = self._by_input(weights, alpha)
-        gradient[: len(by_input)], pushes[:, : len(by_input)] = by_input, pushed
+        gradient = np.zeros(len(kernel.theta))
         for index, change in self._changes.items():
-            gradient[index], pushes[:, index] = 0.5 * np.vdot(weights, change), change @ alpha
-        noise = fit.nugget * runs.pattern
-        within = fit.scatter / fit.squares
-        share = within.sum()
-        gradient[NUGGET] = 0.5 * (
-            weights.diagonal() @ noise + runs.repeats - fit.freedom * share / m
-        )
-        pushes[:, NUGGET] = noise[:, None] * alpha
-
-        # One row for each column, parameter and run.
-        white = (fit.whiten @ pushes.reshape(n, -1)).reshape(n, size, m).T
-        information = (white @ white.mT).sum(axis=0)
-        information[NUGGET, NUGGET] += share
-        along = [white @ fit.unit, np.vecdot(white, residual.T[:, None])]
-        along[1][:, NUGGET] += within
-        if fit.trend is not None:
-            along.append(np.vecdot(white, fit.trend.T[:, None]))
-        projected = np.concatenate(along)
-        return gradient, (information - projected.T @ projected) * (0.5 * fit.freedom / m)
-
-    def _by_input(self, weights: Array, alpha: Array) -> tuple[Array, Array]:
-        """The gradient and dK a for the lengths and warps.
-
-        A parameter that moves one coordinate z by g has dK = 2 slope (z - z')(g - g'). Multiplied
-        out, each needs only products of the slope matrix with vectors.
-        """
-        z = g = self._z
-        if self.kernel.warped:
-            g = np.concatenate([z, self.kernel.warp_slopes(self.runs.x)], axis=1)
-            z = np.concatenate([z, z], axis=1)
-        both = z * g
-        weighted = weights * self._slope
-        gradient = 2 * (weighted.sum(axis=0) @ both - np.vecdot(z, weighted @ g, axis=0))
-        factors = np.array([np.ones_like(z), -z, -g, both])[..., None]
-        spread = factors * alpha[:, None]
-        products = (self._slope @ spread.reshape(4, len(z), -1)).reshape(spread.shape)
-        return gradient, 2 * (factors[::-1] * products).sum(axis=0)
+            gradient[index] = 0.5 * np.vdot(weights, change)
+        gradient[NUGGET] = 0.5 * fit.nugget * (weights.diagonal() @ runs.pattern)
+        if runs.repeats:
+            gradient[NUGGET] += 0.5 * (runs.repeats - fit.freedom * np.mean(fit.scatter / fit.squares))
+        # A parameter that moves one coordinate z by g has dK = 2 slope (z - z')(g - g').
+        # Multiplied out, all of them together need one matrix product.
+        weights *= self._slope
+        z = self._z
+        pull = 2 * (weights.sum(axis=1)[:, None] * z - weights @ z)
+        d = z.shape[1]
+        gradient[:d] = np.vecdot(pull, z, axis=0)
+        if kernel.warped:
+            gradient[d : 2 * d] = np.vecdot(pull, kernel.warp_slopes(runs.x), axis=0)
+        return gradient

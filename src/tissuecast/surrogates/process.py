@@ -101,7 +101,7 @@ def leave_one_out(fit: Solution) -> tuple[Array, Array]:
 
 def _left(z: Array) -> Array:
     """With `_right`, the factors whose product is the matrix of squared distances."""
-    return np.column_stack([z, np.einsum("ij,ij->i", z, z), np.ones(len(z))])
+    return np.vstack([z.T, np.square(z).sum(axis=1), np.ones(len(z))]).T
 
 
 def _right(z: Array) -> Array:

@@ -42,6 +42,13 @@ class Runs:
         """The runs that are left once the mean and the cheaper level's factor are fitted."""
         return len(self) - (1 if self.cheap is None else 2)
 
+    def find(self, x: Array) -> tuple[Index, Index]:
+        """The rows of `x` that are the points of runs, and those runs."""
+        near = np.flatnonzero(np.isin(x[:, 0], self.x[:, 0]))
+        where = {tuple(point): i for i, point in enumerate(self.x.tolist())}
+        found = np.array([where.get(tuple(point), -1) for point in x[near].tolist()], np.intp)
+        return near[found >= 0], found[found >= 0]
+
     def rows(self, index: Index) -> "Runs":
         cheap = None if self.cheap is None else self.cheap[index]
         x, y, pattern = self.x[index], self.y[index], self.pattern[index]

@@ -40,7 +40,11 @@ def fit_level(runs: Runs, cheaper: Sequence[Checked], method: str, kernel: str) 
         candidates.append(_Candidate(runs, None, kernel, nonlinear=False))
     for below in cheaper if method == "auto" else cheaper[-1:]:
         if method != "nargp":
-            candidates.append(_Candidate(runs, below, kernel, nonlinear=False))
+            views = _views(below)
+            linear = [_Candidate(runs, view, kernel, nonlinear=False) for view in views]
+            chosen = np.argmin([np.mean(candidate.error**2) for candidate in linear])
+            below = views[chosen]
+            candidates.append(linear[chosen])
         if method == "nargp" or (
             method == "auto" and n >= 6 and m * n**2 <= MOST_NONLINEAR_ENTRIES
         ):
@@ -53,13 +57,26 @@ def fit_level(runs: Runs, cheaper: Sequence[Checked], method: str, kernel: str) 
     return min(finalists, key=_Candidate.score).calibrated()
 
 
+def _views(below: Checked) -> list[Checked]:
+    """The cheaper level smoothed and, if that loses much, also with the detail of its runs.
+
+    The detail helps if the costly simulator shares it, and harms if it is undeclared noise.
+    """
+    level = below.level
+    detail = np.mean([process.noise_variance for process in level.processes])
+    if level.runs.noisy or detail * level.runs.pattern.mean() < 0.1 * np.mean(below.error**2):
+        return [below]
+    return [below, replace(below, level=replace(level, recalls=True))]
+
+
 class _Candidate:
     def __init__(self, runs: Runs, below: Checked | None, kernel: str, *, nonlinear: bool) -> None:
         self.runs, self.below = runs, None if below is None else below.level
         if below is not None:
             cheap = below.level.predict(runs.x)
             self.runs = replace(runs, cheap=cheap.mean)
-        self.level = Level.conditioned(tune(self.runs, kernel, nonlinear), self.runs, self.below)
+        self.tuned = tune(self.runs, kernel, nonlinear)
+        self.level = Level.conditioned(self.tuned.kernel, self.runs, self.below)
         parts = [leave_one_out(process.solution) for process in self.level.processes]
         self.error, self.variance = (np.hstack(part) for part in zip(*parts, strict=True))
         self.inherited, self.inherited_variance = np.zeros((2, *runs.y.shape))
@@ -69,9 +86,7 @@ class _Candidate:
     def _inherit(self, below: Checked, cheap: Array) -> None:
         """Count the cheaper level's error at the runs that it shares, as a new point would."""
         lower = below.level.runs
-        where = {point.tobytes(): i for i, point in enumerate(lower.x)}
-        found = np.array([where.get(point.tobytes(), -1) for point in self.runs.x])
-        shared, there = found >= 0, found[found >= 0]
+        shared, there = lower.find(self.runs.x)
         slope = self.level.slope_at_runs()[shared]
         self.inherited[shared] = slope * (cheap[shared] - lower.y[there] + below.error[there])
         self.inherited_variance[shared] = slope**2 * below.variance[there]
@@ -89,7 +104,7 @@ class _Candidate:
         folds = np.random.default_rng(0).permutation(n) % T["folds"]
         for fold in range(min(T["folds"], n)):
             held = folds == fold
-            kernel = retune(self.level.kernel, self.runs.rows(np.flatnonzero(~held)))
+            kernel = retune(self.tuned, self.runs.rows(np.flatnonzero(~held)))
             error, variance = _held_out(kernel, self.runs)
             self.error[held], self.variance[held] = error[held], variance[held]
 

@@ -212,13 +212,14 @@ def _level_content(level: Level) -> dict[str, Any]:
         "runs": asdict(level.runs),
         "below": level.below and _level_content(level.below),
         "inflation": level.inflation,
+        "recalls": level.recalls,
     }
 
 
 def _restore_level(content: Mapping[str, Any]) -> Level:
     below = content["below"] and _restore_level(content["below"])
     level = Level.conditioned(Kernel(**content["kernel"]), Runs(**content["runs"]), below)
-    return replace(level, inflation=content["inflation"])
+    return replace(level, inflation=content["inflation"], recalls=content["recalls"])
 
 
 def _commonest(methods: Sequence[str] | np.ndarray) -> str:
