@@ -53,7 +53,7 @@ def forecast(
     patient = Patient(case, [member for member, _ in learned])
     space, steps = patient.space, len(learned) + 2
 
-    expanders = []
+    expanders: list[ExpanderForecast] = []
     for placement, (member, central) in zip(case.placements, learned, strict=True):
         progress("Drawing outcomes", len(expanders), steps)
         emulator, surrogate = member.emulator, member.emulator.surrogate

@@ -47,7 +47,15 @@ def _rubber(c1: float, c2: float) -> tuple[float, float, float, float, float, fl
     narrowest = 1 / math.sqrt(c1)
     if c2 <= narrowest:
         s1 = 1 - narrowest / c1
-        return (c1 + 2 * narrowest - 3) / 2, s1, 0.0, 3 * narrowest / c1**2, 0.0, 0.0, s1 / (c1 - c2)
+        return (
+            (c1 + 2 * narrowest - 3) / 2,
+            s1,
+            0.0,
+            3 * narrowest / c1**2,
+            0.0,
+            0.0,
+            s1 / (c1 - c2),
+        )
     c3 = 1 / (c1 * c2)
     energy = (c1 + c2 + c3 - 3) / 2
     return energy, 1 - c3 / c1, 1 - c3 / c2, 4 * c3 / c1**2, 2 * c3**2, 4 * c3 / c2**2, c3**2

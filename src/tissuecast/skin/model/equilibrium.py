@@ -22,7 +22,6 @@ _TOLERANCE_ON_THE_WAY = 1e-2
 _MOST_ITERATIONS = 1500
 _MOST_STALLS = 12
 _STEPS_PER_FACTOR = 10
-STATS = dict(fact=0, fail=0, it=0, ev=0, cut=0, band=0)
 
 
 class _Stalled(Exception):
@@ -70,7 +69,6 @@ class Equilibrium:
                     refactorise=volume != held,
                 )
             except _Stalled:
-                STATS["cut"] += 1
                 stalls, halvings = stalls + 1, halvings + 1
                 if stalls > _MOST_STALLS:
                     cause = "the skin grew" if volume == held else "the volume changed"
@@ -88,7 +86,6 @@ class Equilibrium:
         enough = tolerance**2 * self._structure.energy_scale
         steps = 0
         for _ in range(_MOST_ITERATIONS):
-            STATS["it"] += 1
             if refactorise and state:
                 self._factorise(state.x, state.pressure)
                 state, steps = self._evaluate(state.x), 0
@@ -108,7 +105,9 @@ class Equilibrium:
             refactorise = length < 0.2 or steps >= _STEPS_PER_FACTOR * (3 if nearly_there else 1)
         raise _Stalled
 
-    def _search(self, state: _State, step: np.ndarray, descent: float) -> tuple[float, _State | None]:
+    def _search(
+        self, state: _State, step: np.ndarray, descent: float
+    ) -> tuple[float, _State | None]:
         """Shorten `step` until the energy falls."""
         length = min(1.0, 0.1 * self._structure.width_mm / np.abs(step).max())
         for _ in range(12):
@@ -121,7 +120,6 @@ class Equilibrium:
 
     def _evaluate(self, x: np.ndarray) -> _State | None:
         """The state at `x` once its volume is restored, or None if there is no valid one."""
-        STATS["ev"] += 1
         for _ in range(12):
             volume, normal = self._structure.volume(x)
             rate, excess = float(np.vdot(normal, self._mode)), volume - self._volume
@@ -130,7 +128,9 @@ class Equilibrium:
             if abs(excess) < 1e-9 * volume:
                 energy, gradient = self._structure.energy(x)
                 pressure = float(np.vdot(gradient, self._mode)) / rate
-                state = _State(x, energy - pressure * excess, gradient - pressure * normal, pressure)
+                state = _State(
+                    x, energy - pressure * excess, gradient - pressure * normal, pressure
+                )
                 return state if math.isfinite(energy) else None
             x = x - excess / rate * self._mode
         return None
@@ -142,9 +142,7 @@ class Equilibrium:
         blocks = structure.tangent(x, pressure)
         amount = self._stiffening / 2
         structure.stiffen(blocks, amount)
-        STATS["fact"] += 1
         while (factor := structure.factorise(x, blocks)) is None:
-            STATS["fail"] += 1
             if amount > 1e6:
                 raise RunFailed("the stiffness matrix is singular")
             more = max(3 * amount, 0.02)

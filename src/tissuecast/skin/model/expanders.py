@@ -135,7 +135,7 @@ class Crescent(_Oblong):
                 "width at the middle is at most 0.9 of its length from tip to tip. Swap them, "
                 "or use a round expander."
             )
-        least, most = (self._area_cm2(rise) for rise in self._rises_mm)
+        least, most = self.areas_cm2(self.width_mm, self.length_mm)
         if not least <= self.area_cm2 <= most:
             raise InputError(
                 f"area_cm2 is {self.area_cm2:g}; two arcs {self.width_mm:g} mm apart at the middle "
@@ -152,16 +152,23 @@ class Crescent(_Oblong):
         """How far the inner arc's middle lies from the line of the tips, towards the outer arc."""
         from scipy.optimize import brentq
 
-        return brentq(lambda rise: self._area_cm2(rise) - self.area_cm2, *self._rises_mm)
+        sizes = self.width_mm, self.length_mm
+        return brentq(lambda rise: _area_cm2(*sizes, rise) - self.area_cm2, *_rises_mm(*sizes))
 
-    @property
-    def _rises_mm(self) -> tuple[float, float]:
-        """From a symmetric lens to an inner arc that turns through a third of a circle."""
-        return -self.width_mm / 2, self.length_mm / 2 * math.tan(math.pi / 6)
+    @staticmethod
+    def areas_cm2(width_mm: float, length_mm: float) -> tuple[float, float]:
+        """The least and the most area that a crescent of these sizes can have."""
+        lens, bent = _rises_mm(width_mm, length_mm)
+        return _area_cm2(width_mm, length_mm, lens), _area_cm2(width_mm, length_mm, bent)
 
-    def _area_cm2(self, inner_rise_mm: float) -> float:
-        outer = _segment_mm2(self.length_mm, inner_rise_mm + self.width_mm)
-        return (outer - _segment_mm2(self.length_mm, inner_rise_mm)) / 100
+
+def _rises_mm(width: float, length: float) -> tuple[float, float]:
+    """From a symmetric lens to an inner arc that turns through a third of a circle."""
+    return -width / 2, length / 2 * math.tan(math.pi / 6)
+
+
+def _area_cm2(width: float, length: float, inner_rise: float) -> float:
+    return (_segment_mm2(length, inner_rise + width) - _segment_mm2(length, inner_rise)) / 100
 
 
 def _segment_mm2(chord: float, rise: float) -> float:

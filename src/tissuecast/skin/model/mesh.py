@@ -130,7 +130,11 @@ def _triangles(grid: np.ndarray, quarter: bool) -> np.ndarray:
 
 
 def _grid(
-    expander: Expander, cells: tuple[int, int], offsets: np.ndarray, spread: np.ndarray, grading: float
+    expander: Expander,
+    cells: tuple[int, int],
+    offsets: np.ndarray,
+    spread: np.ndarray,
+    grading: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A grid that fills the base, with a ring of nodes round it at each of `offsets`.
 

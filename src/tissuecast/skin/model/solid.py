@@ -144,39 +144,42 @@ def solid_energy(
             for i in range(3):
                 gradient[cells[element, a], i] += forces[i, a]
         if len(tangent):
-            _volumetric_tangent(g, twist, solid.lame * grown_volume, tangent, element)
+            _volumetric_tangent(g, twist, solid.lame * grown_volume, tangent[element])
     if len(tangent):
         stiffen_solid(solid, growth, 1.0, tangent)
     return energy
 
 
 @_kernel
-def _volumetric_tangent(
-    g: np.ndarray, twist: np.ndarray, bulk: float, tangent: np.ndarray, element: int
-) -> None:
+def _volumetric_tangent(g: np.ndarray, twist: np.ndarray, bulk: float, block: np.ndarray) -> None:
+    """Set `block` to bulk·gai·gbj at the centre, plus the sum over points of twist·gaj·gbi."""
+    rows, weighted = g.reshape(9, 24), np.empty((9, 24))
+    for point in range(9):
+        for slot in range(24):
+            weighted[point, slot] = twist[point] * rows[point, slot]
+    crossed = np.dot(weighted.T, rows).reshape(3, 8, 3, 8)
     for i in range(3):
         for a in range(8):
+            swell = bulk * g[_CENTRE, i, a]
             for j in range(3):
                 for b in range(8):
-                    total = bulk * g[_CENTRE, i, a] * g[_CENTRE, j, b]
-                    for point in range(9):
-                        total += twist[point] * g[point, j, a] * g[point, i, b]
-                    tangent[element, i, a, j, b] = total
+                    block[i, a, j, b] = swell * g[_CENTRE, j, b] + crossed[j, a, i, b]
 
 
 @_kernel
 def stiffen_solid(solid: Solid, growth: np.ndarray, amount: float, tangent: np.ndarray) -> None:
     """Add `amount` times the tangent's first term, which is positive definite."""
-    slopes = solid.slopes
+    slopes = solid.slopes.reshape(-1, 27, 8)
+    weighted, term = np.empty((24, 8)), np.empty((8, 8))
     for element in range(len(slopes)):
-        for a in range(8):
-            for b in range(8):
-                total = 0.0
-                for q in range(8):
-                    total += solid.volumes[element, q] * (
-                        slopes[element, q, 0, a] * slopes[element, q, 0, b]
-                        + slopes[element, q, 1, a] * slopes[element, q, 1, b]
-                        + slopes[element, q, 2, a] * slopes[element, q, 2, b] * growth[element, q]
-                    )
-                for i in range(3):
-                    tangent[element, i, a, i, b] += amount * solid.shear * total
+        for point in range(8):
+            weight = amount * solid.shear * solid.volumes[element, point]
+            for k in range(3):
+                factor = weight * growth[element, point] if k == 2 else weight
+                for a in range(8):
+                    weighted[3 * point + k, a] = factor * slopes[element, 3 * point + k, a]
+        np.dot(weighted.T, slopes[element, :24], term)
+        for i in range(3):
+            for a in range(8):
+                for b in range(8):
+                    tangent[element, i, a, i, b] += term[a, b]
