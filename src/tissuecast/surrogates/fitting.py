@@ -20,6 +20,7 @@ METHODS = ("auto", "ar1", "nargp")
 MOST_LEVELS = 10
 # Each group of columns keeps a matrix for each level. Past this many entries, outputs share one.
 _MOST_ENTRIES = 80_000_000
+_NOTED_SCATTER = 0.05
 
 
 def fit_gp(x: Any, y: Any = None, *, kernel: str = "auto", noise: Any = None) -> Surrogate:
@@ -28,7 +29,7 @@ def fit_gp(x: Any, y: Any = None, *, kernel: str = "auto", noise: Any = None) ->
     Args:
         x: A DataFrame, or an array (runs, inputs) or (runs,).
         y: A Dataset over `run`, a DataFrame, or an array (runs, ...).
-        kernel: "auto", or the plain "squared_exponential" or "matern".
+        kernel: "auto", or "squared_exponential" for that kernel alone, with no warps.
         noise: The standard deviation of the runs' noise: one number, one for each run, or one for
             each value of `y`; 0 is exact. "learn" estimates it. If it is left out, the simulator
             is taken to be deterministic unless repeated runs differ.
@@ -51,7 +52,7 @@ def fit_multifidelity(
         kernel: As in `fit_gp`.
         noise: A list with one entry for each level, as in `fit_gp`, or one entry for them all.
     """
-    for name, value, allowed in (("method", method, METHODS), ("kernel", kernel, tuple(KERNELS))):
+    for name, value, allowed in (("method", method, METHODS), ("kernel", kernel, KERNELS)):
         if value not in allowed:
             raise InputError(f"The {name} is {value!r}; expected one of {', '.join(allowed)}.")
     if not isinstance(levels, list | tuple) or not 1 <= len(levels) <= MOST_LEVELS:
@@ -82,17 +83,29 @@ def fit_multifidelity(
             for training in cheaper:
                 runs, _, spread = training.standardised(inputs, columns)
                 if spread.any():
-                    fitted.append(fit_level(runs, fitted, method, kernel))
+                    fitted.append(fit_level(runs, fitted, method, kernel, costliest=False))
             runs, centre[columns], spread = costly.standardised(inputs, columns)
-            checked = fit_level(runs, fitted, method, kernel)
+            checked = fit_level(runs, fitted, method, kernel, costliest=True)
             groups.append(Group(columns, spread, checked.level))
             held_mean[:, columns] -= checked.error * spread
             held_sd[:, columns] = np.sqrt(checked.variance) * spread
     held_out = Prediction(held_mean, held_sd, np.zeros(counts[-1], bool), outputs, costly.labels)
     failed = tuple(level.failed for level in trainings)
     notes = tuple(note for level in trainings for note in level.notes)
+    notes += _scatter_note(groups)
     check = Check(held_out, costly.y)
     return Surrogate(inputs, outputs, centre, groups, check, counts, failed, notes)
+
+
+def _scatter_note(groups: Sequence[Group]) -> tuple[str, ...]:
+    shares = [group.level.scatter_sd.mean() for group in groups if not group.level.runs.noisy]
+    if max(shares, default=0) < _NOTED_SCATTER:
+        return ()
+    return (
+        f"The costly runs scatter about a smooth function by up to {max(shares):.0%} of their "
+        "standard deviation, which is counted in the surrogate's error. If the simulator is "
+        "random, repeat some runs or pass noise='learn'.",
+    )
 
 
 def _column_groups(trainings: Sequence[Training], outputs: Outputs) -> list[Index]:

@@ -79,10 +79,12 @@ def input_table(x: Any, names: Sequence[str] | None, place: str) -> tuple[Array,
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """Attributes:
-    named: Whether the runs gave the names. If not they are x0, x1 and so on.
-    low, high: The range of the runs of every level.
-    trusted_low, trusted_high: The range outside which a prediction is an extrapolation.
+    """What a surrogate knows of its inputs.
+
+    Attributes:
+        named: Whether the runs gave the names. If not they are x0, x1 and so on.
+        low, high: The range of the runs of every level.
+        trusted_low, trusted_high: The range outside which a prediction is an extrapolation.
     """
 
     names: Sequence[str]

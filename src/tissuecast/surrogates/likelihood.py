@@ -21,7 +21,6 @@ from tissuecast.surrogates.kernel import (
     SECOND_WEIGHT,
     Array,
     Kernel,
-    profile_with_slope,
 )
 from tissuecast.surrogates.runs import Runs
 
@@ -32,7 +31,7 @@ _ROUNDING = 1e-28
 
 
 class Solution:
-    """Generalised least squares of the runs under one kernel matrix, which it overwrites.
+    """Generalised least squares of the runs under one kernel matrix, whose diagonal it overwrites.
 
     `whiten` is the inverse Cholesky factor. `unit`, `trend` and `residual` are the constant, the
     cheaper level and the output, whitened and each made orthogonal to those before it.
@@ -67,6 +66,26 @@ class Solution:
             + runs.repeats * kernel.theta[NUGGET]
         )
 
+    def weights(self) -> Array:
+        """`residual`, `unit` and `trend` side by side, as weights on the runs' correlations."""
+        columns = [self.residual, self.unit[:, None]] + ([] if self.trend is None else [self.trend])
+        return self.whiten.T @ np.concatenate(columns, axis=1)
+
+    def leave_one_out(self) -> tuple[Array, Array]:
+        """Each run's error when the others predict it, and the variance that they expect of it."""
+        weights, m = self.weights(), len(self.squares)
+        inverse = np.vecdot(self.whiten, self.whiten, axis=0)[:, None]
+        precision = inverse - weights[:, [m]] ** 2
+        if self.trend is not None:
+            precision = precision - weights[:, m + 1 :] ** 2
+        # Zero, but for rounding, where one run alone fixes rho.
+        precision = np.maximum(precision, 1e-12 * inverse)
+        error = weights[:, :m] / precision
+        if self.freedom < 3:
+            return error, self.squares / self.freedom / precision
+        others = np.maximum(self.squares - weights[:, :m] * error, 1e-3 * self.squares)
+        return error, others / (self.freedom - 1) / precision
+
     def _centre(self, values: Array) -> tuple[Array, Array]:
         white = self.whiten @ values
         along = self.unit @ white
@@ -86,13 +105,20 @@ class Solution:
 
 def solve(kernel: Kernel, runs: Runs) -> Solution:
     z = kernel.place(runs.x)
-    matrix = cdist(z, z, "sqeuclidean")
+    matrix = _exponent(z)
     # In blocks, so that the temporaries of a large matrix stay small.
     for start in range(0, len(z), 256):
         rows = slice(start, start + 256)
         cheap = None if runs.cheap is None else runs.cheap[rows]
-        matrix[rows] = kernel.correlation(matrix[rows], kernel.cheap_distances(cheap, runs.cheap))
+        matrix[rows] = kernel.terms(matrix[rows], kernel.cheap_exponent(cheap, runs.cheap))[0]
     return Solution(matrix, kernel, runs)
+
+
+def _exponent(z: Array) -> Array:
+    # From differences, since the rounding of a matrix product would outweigh the jitter.
+    matrix = cdist(z, z, "sqeuclidean")
+    matrix *= -0.5
+    return matrix
 
 
 class Likelihood:
@@ -101,19 +127,16 @@ class Likelihood:
     def __init__(self, kernel: Kernel, runs: Runs) -> None:
         self.kernel, self.runs = kernel, runs
         self._z = kernel.place(runs.x)
-        r2 = cdist(self._z, self._z, "sqeuclidean")
-        s2 = kernel.cheap_distances(runs.cheap, runs.cheap)
-        matrix, self._slope = profile_with_slope(kernel.first, r2 if s2 is None else r2 + s2)
+        exponent, gap = _exponent(self._z), kernel.cheap_exponent(runs.cheap, runs.cheap)
+        matrix = np.exp(exponent if gap is None else exponent + gap)
         # The derivative of the matrix by each parameter that belongs to no one input.
-        self._changes = {} if s2 is None else {CHEAP_SCALE: 2 * s2 * self._slope}
+        self._changes = {} if gap is None else {CHEAP_SCALE: 2 * gap * matrix}
+        # And by the exponent. Its diagonal never counts, so it may be the matrix itself.
+        self._slope = matrix
         if kernel.second:
-            scale, weight = kernel.values[SECOND_SCALE], kernel.values[SECOND_WEIGHT]
-            second, slope = profile_with_slope(kernel.second, scale * r2)
-            second *= weight
-            slope *= scale * weight
-            matrix += second
-            self._slope += slope
-            self._changes |= {SECOND_SCALE: slope * r2, SECOND_WEIGHT: second}
+            second, slope = kernel.second_term(exponent)
+            self._changes |= {SECOND_SCALE: slope * exponent, SECOND_WEIGHT: second}
+            self._slope, matrix = matrix + slope, matrix + second
         self.solution = Solution(matrix, kernel, runs)
 
     def gradient(self) -> Array:
@@ -132,12 +155,15 @@ class Likelihood:
             gradient[index] = 0.5 * np.vdot(weights, change)
         gradient[NUGGET] = 0.5 * fit.nugget * (weights.diagonal() @ runs.pattern)
         if runs.repeats:
-            gradient[NUGGET] += 0.5 * (runs.repeats - fit.freedom * np.mean(fit.scatter / fit.squares))
-        # A parameter that moves one coordinate z by g has dK = 2 slope (z - z')(g - g').
+            gradient[NUGGET] += 0.5 * (
+                runs.repeats - fit.freedom * np.mean(fit.scatter / fit.squares)
+            )
+        # A parameter that moves one coordinate z by g has dK = -slope (z - z')(g - g').
         # Multiplied out, all of them together need one matrix product.
         weights *= self._slope
+        weights.flat[:: len(weights) + 1] = 0
         z = self._z
-        pull = 2 * (weights.sum(axis=1)[:, None] * z - weights @ z)
+        pull = weights @ z - weights.sum(axis=1)[:, None] * z
         d = z.shape[1]
         gradient[:d] = np.vecdot(pull, z, axis=0)
         if kernel.warped:

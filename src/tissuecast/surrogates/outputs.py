@@ -30,9 +30,11 @@ class Variable:
 
 @dataclass(frozen=True, eq=False)
 class Outputs:
-    """Attributes:
-    coords: The labels along each dimension that has them, as {"values": list, "dtype": str}.
-    array_shape: The shape of one run's outputs if they came as an array, and otherwise None.
+    """The layout of the outputs.
+
+    Attributes:
+        coords: The labels along each dimension that has them, as {"values": list, "dtype": str}.
+        array_shape: The shape of one run's outputs if they came as an array, and otherwise None.
     """
 
     variables: Sequence[Variable]

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.linalg import blas
 
-from tissuecast.surrogates.kernel import Array, Kernel
-from tissuecast.surrogates.likelihood import Solution, solve
+from tissuecast.surrogates.kernel import CHEAP_SCALE, Array, Kernel, exponents
+from tissuecast.surrogates.likelihood import solve
 from tissuecast.surrogates.runs import Runs
 
 # Points are predicted in blocks whose kernel matrix has about this many entries, to stay in cache.
-_BLOCK_ENTRIES = 2**15
-_FEWEST_BLOCK_POINTS = 256
+_BLOCK_ENTRIES = 2**14 - 64
+_FEWEST_BLOCK_POINTS = 192
 
 
 class Process:
@@ -24,85 +24,63 @@ class Process:
         self.solution = fit = solve(kernel, runs)
         self.variance = fit.squares / fit.freedom
         self.noise_variance = self.variance * fit.nugget
-        self.rho = np.zeros_like(self.variance)
-        self._offset = fit.offset
-        self._floor = fit.jitter / len(runs) + (0 if runs.noisy else fit.nugget)
-        self._alpha = fit.whiten.T @ fit.residual
-        self._by_unit = fit.whiten.T @ fit.unit
+        self._rho, self._offset = np.zeros_like(self.variance), fit.offset
         if fit.trend is not None:
-            self._by_trend = fit.whiten.T @ fit.trend
-            self.rho = fit.share * fit.trend_scale
-            self._offset = fit.offset - self.rho * fit.cheap_offset
-        self._anchors = _right(kernel.place(runs.x))
+            self._rho = fit.share * fit.trend_scale
+            self._offset = fit.offset - self._rho * fit.cheap_offset
+        self._floor = fit.jitter / len(runs) + (0 if runs.noisy else fit.nugget * runs.pattern[0])
+        self._weights = fit.weights()
+        self._placed = kernel.place(runs.x)
 
-    def predict(self, x: Array, cheap: Array | None) -> tuple[Array, Array]:
-        """The mean and variance at `x`."""
-        mean, variance = np.empty((2, len(x), len(self.variance)))
-        left = _left(self.kernel.place(x))
+    def predict(self, x: Array, cheap: Array | None) -> tuple[Array, Array, Array]:
+        """The mean, the variance, and the derivative of the mean by `cheap`."""
+        kernel, m = self.kernel, len(self.variance)
+        sums, explained = np.empty((len(x), self._weights.shape[1])), np.empty(len(x))
+        slope = np.broadcast_to(self._rho, (len(x), m))
+        if kernel.nonlinear:
+            moments = np.empty((len(x), 2))
+            by_cheap = self._weights[:, :1] * self.runs.cheap ** np.arange(2)
+        left, right = exponents(kernel.place(x), self._placed)
         size = max(_BLOCK_ENTRIES // len(self.runs), _FEWEST_BLOCK_POINTS)
         for start in range(0, len(x), size):
             rows = slice(start, start + size)
-            here = None if cheap is None else cheap[rows]
-            k = self._correlation(left[rows] @ self._anchors, here, self.runs.cheap)
-            mean[rows] = k @ self._alpha
-            explained, of_mean, of_rho = self._features(k, here)
-            left_over = self.kernel.variance - np.vecdot(explained, explained) + of_mean**2
-            variance[rows] = (np.maximum(left_over, 0) + self._floor)[:, None]
-            if of_rho is not None:
-                variance[rows] += of_rho**2
-        mean += self._offset
+            gap = kernel.cheap_exponent(None if cheap is None else cheap[rows], self.runs.cheap)
+            k, first = kernel.terms(left[rows] @ right, gap)
+            np.matmul(k, self._weights, out=sums[rows])
+            if kernel.nonlinear:
+                np.matmul(first, by_cheap, out=moments[rows])
+            white = self._whitened(k)
+            np.einsum("ij,ij->i", white, white, out=explained[rows])
+        mean = sums[:, :m] + self._offset
+        of_mean, of_rho = self._fitted_errors(sums, cheap)
+        shared = np.maximum(kernel.variance - explained + of_mean**2, 0) + self._floor
         if cheap is not None:
-            mean += self.rho * cheap
-        variance *= self.variance
-        return mean, variance
+            mean += self._rho * cheap
+        if kernel.nonlinear:
+            pull = moments[:, 1:] - cheap * moments[:, :1]
+            slope = slope + kernel.values[CHEAP_SCALE] ** 2 * pull
+        return mean, (shared[:, None] + of_rho**2) * self.variance, slope
 
-    def covariance(self, a: Array, cheap_a: Array | None, b: Array, cheap_b: Array | None) -> Array:
-        """The middle column's posterior covariance between `a` and `b`, over its variance."""
-        sides = []
-        for x, cheap in ((a, cheap_a), (b, cheap_b)):
-            left = _left(self.kernel.place(x))
-            k = self._correlation(left @ self._anchors, cheap, self.runs.cheap)
-            explained, of_mean, of_rho = self._features(k, cheap)
-            fitted = [of_mean] if of_rho is None else [of_mean, of_rho[:, of_rho.shape[1] // 2]]
-            sides.append((left, explained, np.column_stack(fitted)))
-        (left, explained_a, fitted_a), (_, explained_b, fitted_b) = sides
-        prior = self._correlation(left @ _right(self.kernel.place(b)), cheap_a, cheap_b)
-        return prior - explained_a @ explained_b.T + fitted_a @ fitted_b.T
+    def features(self, x: Array, cheap: Array | None) -> tuple[Array, Array]:
+        """What the runs explain at `x`, and what the errors of mu and rho add.
 
-    def _correlation(self, r2: Array, cheap_a: Array | None, cheap_b: Array | None) -> Array:
-        return self.kernel.correlation(r2, self.kernel.cheap_distances(cheap_a, cheap_b))
+        The posterior covariance of the middle column, over its variance, is `prior` less the
+        inner product of the first, plus that of the second.
+        """
+        k = self.prior(x, cheap, self.runs.x, self.runs.cheap)
+        of_mean, of_rho = self._fitted_errors(k @ self._weights, cheap)
+        return self._whitened(k), np.column_stack([of_mean, of_rho[:, of_rho.shape[1] // 2]])
 
-    def _features(self, k: Array, cheap: Array | None) -> tuple[Array, Array, Array | None]:
-        """What the runs explain, and what the errors of mu and rho add. It overwrites `k`."""
-        fit = self.solution
-        of_mean = 1 / fit.unit_norm - k @ self._by_unit
-        of_rho = None
-        if cheap is not None:
-            of_rho = (cheap - fit.cheap_offset) * fit.trend_scale - k @ self._by_trend
-        explained = blas.dtrmm(1.0, fit.whiten, k.T, lower=True, overwrite_b=True).T
-        return explained, of_mean, of_rho
+    def prior(self, a: Array, cheap_a: Array | None, b: Array, cheap_b: Array | None) -> Array:
+        left, right = exponents(self.kernel.place(a), self.kernel.place(b))
+        return self.kernel.terms(left @ right, self.kernel.cheap_exponent(cheap_a, cheap_b))[0]
 
+    def _whitened(self, k: Array) -> Array:
+        return blas.dtrmm(1.0, self.solution.whiten, k.T, lower=True, overwrite_b=True).T
 
-def leave_one_out(fit: Solution) -> tuple[Array, Array]:
-    """Each run's error when the others predict it, and the variance that they expect of it."""
-    inverse = np.vecdot(fit.whiten, fit.whiten, axis=0)[:, None]
-    precision = inverse - (fit.whiten.T @ fit.unit)[:, None] ** 2
-    if fit.trend is not None:
-        precision = precision - (fit.whiten.T @ fit.trend) ** 2
-    # Zero, but for rounding, where one run alone fixes rho.
-    precision = np.maximum(precision, 1e-12 * inverse)
-    alpha = fit.whiten.T @ fit.residual
-    error = alpha / precision
-    if fit.freedom < 3:
-        return error, fit.squares / fit.freedom / precision
-    others = np.maximum(fit.squares - alpha * error, 1e-3 * fit.squares)
-    return error, others / (fit.freedom - 1) / precision
-
-
-def _left(z: Array) -> Array:
-    """With `_right`, the factors whose product is the matrix of squared distances."""
-    return np.vstack([z.T, np.square(z).sum(axis=1), np.ones(len(z))]).T
-
-
-def _right(z: Array) -> Array:
-    return np.vstack([-2 * z.T, np.ones(len(z)), np.vecdot(z, z)])
+    def _fitted_errors(self, sums: Array, cheap: Array | None) -> tuple[Array, Array]:
+        fit, m = self.solution, len(self.variance)
+        of_mean = 1 / fit.unit_norm - sums[:, m]
+        if cheap is None:
+            return of_mean, np.zeros((len(sums), 1))
+        return of_mean, (cheap - fit.cheap_offset) * fit.trend_scale - sums[:, m + 1 :]

@@ -100,7 +100,7 @@ class Surrogate:
     def _noise(self) -> Array | None:
         sd = np.zeros(len(self._centre))
         for group in self._groups:
-            sd[group.columns] = group.spread * group.level.noise_sd
+            sd[group.columns] = group.spread * group.level.scatter_sd * group.level.runs.noisy
         return sd if sd.any() else None
 
     @property

@@ -54,6 +54,8 @@ class Training:
         scatter = self.scatter[columns] / scale**2
         repeats = self.repeats if scatter.any() else 0
         noisy = self.noisy and (repeats > 0 or not self.repeats)
+        if pattern.any() and not noisy:
+            pattern = np.ones(len(y))
         runs = Runs(inputs.in_box(self.x), (y - centre) / scale, pattern, scatter, repeats, noisy)
         return runs, centre, spread
 

@@ -1,31 +1,44 @@
 """The most probable kernel: a few scored starts, then quasi-Newton steps from the best."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from tissuecast.surrogates.kernel import (
-    CHEAP_SCALE,
-    NUGGET,
-    SECOND_SCALE,
-    SECOND_WEIGHT,
-    Array,
-    Kernel,
-)
+from tissuecast.surrogates.kernel import NUGGET, Array, Kernel, Profile
 from tissuecast.surrogates.likelihood import Likelihood, solve
 from tissuecast.surrogates.runs import Runs
 
-# The profiles of the two terms, under each name that `kernel=` takes.
-KERNELS = {
-    "auto": ("squared_exponential", "matern"),
-    "squared_exponential": ("squared_exponential", None),
-    "matern": ("matern", None),
-}
-T = dict(sd=2.0, mu=-0.5, warp=8, wsd=1.5, w_mu=-6.0, w_sd=6.0, c_mu=0.0, c_sd=1.5, n_sd=10.0, n_mu=-25.0,
-         tol=0.03, toln=0.002, f_sd=1.5, f_mu=-1.0, steps=60, w0=-6.0, h=0.3, hw=0.15, hn=0.02, hc=0.1, long=1.5,search=200, fsteps=3, pol=12)
+KERNELS = ("auto", "squared_exponential")
+
+_SEARCHED_RUNS = 200
 _POLISHED_RUNS = 1000
 _TUNED_COLUMNS = 6
 _TUNED_MATRICES = 2
+_SEARCH_STEPS, _POLISH_STEPS = 60, 12
+_FEWEST_WARPED_RUNS, _WARPED_RUNS_PER_INPUT = 20, 8
+# The log density that a Matérn term must add to be kept.
+_MATERN_COST = 1.0
+
+
+class _Parameter(NamedTuple):
+    """A normal prior, the longest step, and a first guess at the curvature that one run adds."""
+
+    centre: float
+    sd: float
+    longest: float
+    curvature: float
+
+
+# Its SD is about the other inputs' values. Their common value has the wider one that follows.
+_SCALE = _Parameter(-0.5, 1.6, 1.5, 0.3)
+_COMMON_SCALE_SD = 6.0
+_WARP = _Parameter(0.0, 1.5, 1.5, 0.15)
+_SECOND_SCALE = _Parameter(0.0, 1.5, 3.0, 0.1)
+_SECOND_WEIGHT = _Parameter(-6.0, 6.0, 4.5, 0.02)
+_CHEAP_SCALE = _Parameter(-1.0, 1.5, 1.5, 0.3)
+_DETAIL = _Parameter(-25.0, 10.0, 4.5, 0.02)
+_NOISE = _Parameter(-5.0, 10.0, 4.0, 0.02)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +52,25 @@ class Tuned:
 def tune(runs: Runs, name: str, nonlinear: bool) -> Tuned:
     """The kernel of the family `name` that best explains the runs."""
     n, d = runs.x.shape
-    first, second = KERNELS[name]
-    second = second or (first if nonlinear else None)
-    warped = name == "auto" and n >= T["warp"] * d
-    form = Kernel(first, second, nonlinear, warped, np.zeros(2 * d + 4))
-    search = Search(form, _some(runs, T["search"]))
-    tuned = search.descend(search.start(), T["steps"])
-    if n > T["search"]:
+    plain: Profile | None = "squared_exponential" if nonlinear else None
+    warped = name == "auto" and n >= max(_WARPED_RUNS_PER_INPUT * d, _FEWEST_WARPED_RUNS)
+    form = Kernel("matern" if name == "auto" else plain, nonlinear, warped, np.zeros(2 * d + 4))
+    search = Search(_some(runs, _SEARCHED_RUNS), nonlinear)
+    tuned = search.descend(search.start(form), _SEARCH_STEPS)
+    if form.second and not nonlinear:
+        smooth = replace(tuned.kernel, second=None)
+        if search.score(smooth) < search.score(tuned.kernel) + _MATERN_COST:
+            tuned = search.descend(Tuned(smooth, tuned.spread), _SEARCH_STEPS)
+    if n > _SEARCHED_RUNS:
         more = _some(runs, _POLISHED_RUNS)
-        start = Tuned(tuned.kernel, tuned.spread * T["search"] / len(more))
-        tuned = Search(form, more).descend(start, T["pol"])
+        start = Tuned(tuned.kernel, tuned.spread * _SEARCHED_RUNS / len(more))
+        tuned = Search(more, nonlinear).descend(start, _POLISH_STEPS)
     return tuned
 
 
 def retune(tuned: Tuned, runs: Runs) -> Kernel:
-    """The best kernel for `runs`, sought from one that suits nearly the same runs."""
-    return Search(tuned.kernel, runs).descend(tuned, T["fsteps"]).kernel
+    """A kernel for `runs`, two steps on from one that suits nearly the same runs."""
+    return Search(runs, tuned.kernel.nonlinear).descend(tuned, 2, check_last=False).kernel
 
 
 def _some(runs: Runs, most: int) -> Runs:
@@ -66,67 +82,46 @@ def _some(runs: Runs, most: int) -> Runs:
 class Search:
     """The posterior of a kernel's parameters, under weak normal priors."""
 
-    def __init__(self, form: Kernel, runs: Runs) -> None:
-        self.form = form
+    def __init__(self, runs: Runs, nonlinear: bool) -> None:
         (n, m), d = runs.y.shape, runs.x.shape[1]
-        most = _TUNED_MATRICES if form.nonlinear else _TUNED_COLUMNS
+        most = _TUNED_MATRICES if nonlinear else _TUNED_COLUMNS
         if m > most:
             runs = runs.columns(((np.arange(most) + 0.5) * m / most).astype(np.intp))
-        self.parts = runs.by_matrix(form.nonlinear)
+        self.parts = runs.by_matrix(nonlinear)
         # The columns of a curve are far from independent, so together they count for little more
         # than one.
         evidence = min(m, _TUNED_COLUMNS) ** 0.5
         self.weight = evidence / len(self.parts)
-        self.tolerance = evidence * (T["tol"] + T["toln"] * n)
-        # For each kind of parameter: the prior's centre and SD, the longest step, and a first
-        # guess at the curvature that one run adds.
-        table = np.empty((2 * d + 4, 4))
-        table[:d] = T["mu"], T["sd"], T["long"], T["h"]
-        table[d : 2 * d] = 0, T["wsd"], T["long"], T["hw"]
-        table[SECOND_SCALE] = T["c_mu"], T["c_sd"], 2*T["long"], T["hc"]
-        table[SECOND_WEIGHT] = T["w_mu"], T["w_sd"], 3*T["long"], T["hn"]
-        table[CHEAP_SCALE] = T["f_mu"], T["f_sd"], T["long"], T["h"]
-        table[NUGGET] = (-5, 10, 4, T["hn"]) if runs.noisy else (T["n_mu"], T["n_sd"], 3*T["long"], T["hn"])
-        self.centre, sd, self.longest, curvature = table.T.copy()
-        self.precision = sd**-2
-        self.guess = 1 / (self.precision + evidence * n * curvature)
+        self.tolerance = evidence * (0.06 + 0.006 * n)
+        others = [_SECOND_SCALE, _SECOND_WEIGHT, _CHEAP_SCALE, _NOISE if runs.noisy else _DETAIL]
+        self.centre, sd, self.longest, curvature = np.array([_SCALE] * d + [_WARP] * d + others).T
+        self.precision = np.diag(sd**-2)
+        self.precision[:d, :d] -= _SCALE.sd**-2 / (d + (_SCALE.sd / _COMMON_SCALE_SD) ** 2)
+        self.guess = 1 / (sd**-2 + evidence * n * curvature)
 
-    def _cost(self, theta: Array, likelihood: float) -> float:
-        return self.weight * likelihood + 0.5 * self.precision @ (theta - self.centre) ** 2
+    def score(self, kernel: Kernel) -> float:
+        """-log of the posterior density."""
+        return self._cost(kernel.theta, sum(solve(kernel, part).cost for part in self.parts))
 
-    def start(self) -> Tuned:
+    def start(self, form: Kernel) -> Tuned:
         """The best of a few kernels with the same length along every input."""
         runs = self.parts[0]
-        d = runs.x.shape[1]
-        reach = len(runs) ** (1 / d)
-        quiet = [(scale, self.centre[NUGGET]) for scale in np.geomspace(0.4, reach + 1, 4)]
-        noisy = [(1.5, -4)] + [(1, -12), (1, 0), (reach, -4)] * runs.noisy
+        n, d = runs.x.shape
+        # From lengths beyond the box to the spacing of the runs.
+        longest, shortest = np.log(0.4), np.log(n ** (1 / d) + 1)
+        starts = [(longest + (shortest - longest) * i / 3, self.centre[NUGGET]) for i in range(4)]
+        starts += [(0.4, -4)] + [(0, -12), (0, 0), (shortest - 1, -4)] * runs.noisy
         kernels = []
-        for scale, nugget in quiet + noisy:
+        for scale, nugget in starts:
             theta = self.centre.copy()
-            theta[:d], theta[NUGGET] = np.log(scale), nugget
-            theta[SECOND_WEIGHT] = T["w0"]
-            kernels.append(self.form.at(theta))
-        best = min(
-            kernels,
-            key=lambda k: self._cost(k.theta, sum(solve(k, part).cost for part in self.parts)),
-        )
-        return Tuned(best, np.diag(self.guess))
+            theta[:d], theta[NUGGET] = scale, nugget
+            kernels.append(form.at(theta))
+        return Tuned(min(kernels, key=self.score), np.diag(self.guess))
 
-    def _evaluate(self, kernel: Kernel) -> tuple[float, list[Likelihood]]:
-        T["evals"] = T.get("evals", 0) + 1
-        terms = [Likelihood(kernel, part) for part in self.parts]
-        return self._cost(kernel.theta, sum(term.solution.cost for term in terms)), terms
+    def descend(self, start: Tuned, most_steps: int, *, check_last: bool = True) -> Tuned:
+        """BFGS, until little is gained and little is promised.
 
-    def _gradient(self, terms: list[Likelihood]) -> Array:
-        prior = self.precision * (terms[0].kernel.theta - self.centre)
-        return sum((self.weight * term.gradient() for term in terms), prior)
-
-    def descend(self, start: Tuned, most_steps: int) -> Tuned:
-        """BFGS, until a step promises little.
-
-        SciPy's version cannot stop on a gain in log density, and takes several times as many
-        evaluations to polish digits that change no prediction.
+        Unlike SciPy's, it can start from a known Hessian and stop on a gain in log density.
         """
         kernel, spread = start.kernel, start.spread
         cost, terms = self._evaluate(kernel)
@@ -136,12 +131,11 @@ class Search:
             length = min(length, 1 / max(np.abs(direction / self.longest).max(), 1))
             step = length * direction
             promised = -step @ gradient
+            if not promised + gained > self.tolerance:
+                break
             trial = kernel.at(kernel.theta + step)
-            if not promised + gained > 2 * self.tolerance:
-                break
-            if not remaining:
-                kernel = trial if most_steps == 1 else kernel
-                break
+            if not (remaining or check_last):
+                return Tuned(trial, spread)
             trial_cost, terms = self._evaluate(trial)
             gained = cost - trial_cost
             if not gained > 0:
@@ -150,15 +144,29 @@ class Search:
                 gained = 0
                 continue
             change = self._gradient(terms) - gradient
-            kernel, cost, gradient = trial, trial_cost, gradient + change
-            # Powell's damping keeps the update positive where the cost is flat or concave.
-            expected, seen = length * promised, step @ change
-            if seen < 0.2 * expected:
-                mix = 0.8 * expected / (expected - seen)
-                change = mix * change - (1 - mix) * length * (gradient - change)
-                seen = 0.2 * expected
-            turn = np.eye(len(step)) - step[:, None] * (change / seen)
-            spread = turn @ spread @ turn.T + step[:, None] * (step / seen)
-            length = 1.0
-        T["cost"] = T.get("cost", 0) + cost
+            spread = _updated(spread, step, change, -length * gradient)
+            kernel, cost, gradient, length = trial, trial_cost, gradient + change, 1.0
         return Tuned(kernel, spread)
+
+    def _cost(self, theta: Array, likelihood: float) -> float:
+        offset = theta - self.centre
+        return self.weight * likelihood + 0.5 * (offset @ self.precision @ offset)
+
+    def _evaluate(self, kernel: Kernel) -> tuple[float, list[Likelihood]]:
+        terms = [Likelihood(kernel, part) for part in self.parts]
+        return self._cost(kernel.theta, sum(term.solution.cost for term in terms)), terms
+
+    def _gradient(self, terms: list[Likelihood]) -> Array:
+        prior = self.precision @ (terms[0].kernel.theta - self.centre)
+        return sum((self.weight * term.gradient() for term in terms), prior)
+
+
+def _updated(spread: Array, step: Array, change: Array, foreseen: Array) -> Array:
+    """The inverse Hessian after a step that changed the gradient by `change`, not `foreseen`."""
+    expected, seen = step @ foreseen, step @ change
+    # Powell's damping keeps it positive where the cost is flat or concave.
+    if seen < 0.2 * expected:
+        mix = 0.8 * expected / (expected - seen)
+        change, seen = mix * change + (1 - mix) * foreseen, 0.2 * expected
+    turn = np.eye(len(step)) - step[:, None] * (change / seen)
+    return turn @ spread @ turn.T + step[:, None] * (step / seen)
