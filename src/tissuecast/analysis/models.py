@@ -88,12 +88,12 @@ class Answer:
 def check(model: object, space: object) -> None:
     if not (isinstance(model, SurrogateLike) or callable(model)):
         raise InputError(
-            f"The model has type {type(model).__name__}; expected a fitted surrogate, or a simulator: "
-            "a function of (inputs, rng)."
+            f"The model has type {type(model).__name__}; expected a fitted surrogate, or a "
+            "simulator: a function of (inputs, rng)."
         )
     if not isinstance(space, Space):
         raise InputError(
-            f"The space has type {type(space).__name__}; expected a Space, such as Space(mu=(0.1, 1))."
+            f"The space has type {type(space).__name__}; expected a Space, as in Space(a=(0, 1))."
         )
 
 
