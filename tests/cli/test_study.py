@@ -11,6 +11,7 @@ from scipy import stats
 
 import tissuecast as tc
 from tissuecast.cli import main
+from tissuecast.study import findings
 
 DOCS = Path(__file__).parents[2] / "docs"
 INPUTS = "[inputs]\na = { uniform = [0, 1] }\nb = { uniform = [0, 1] }\n"
@@ -95,6 +96,14 @@ def test_a_simulator_that_never_works_gives_no_answer(command):
     assert "model.py, line 4: KeyError" in command("study s.toml", status=2)
     write("return {'y': x['a']}", more='[[chance]]\noutput = "z"\nabove = 1')
     assert "[[chance]] 1: There is no output" in command("study s.toml --check", status=2)
+
+
+def test_a_very_large_level_is_thinned_for_the_fit(command, monkeypatch):
+    monkeypatch.setattr(findings, "MOST_FITTED", 20)
+    write("return {'y': x['a'] * x['b']}", "runs = 50\nreplicates = 2")
+    summary = command("study s.toml")
+    assert (summary["levels"][0]["succeeded"], summary["surrogate"]["points"]) == (100, [20])
+    assert summary["outputs"]["y"]["mean"] == pytest.approx(0.25, abs=1e-3)
 
 
 def test_levels_with_different_times_are_joined(command):

@@ -1,5 +1,6 @@
 """The workers of a Dask scheduler, as an executor."""
 
+import logging
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
@@ -12,11 +13,13 @@ _CONNECT_SECONDS = 10
 @contextmanager
 def dask_executor(address: str) -> Iterator[Executor]:
     try:
-        from distributed import Client
+        from distributed.client import Client, ClosedClientError
     except ImportError:
         raise InputError(
             '--scheduler needs Dask. Install the extra "cluster", or: pip install distributed'
         ) from None
+    # On losing its scheduler the client logs a traceback, which the message below replaces.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -28,7 +31,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
         try:
             # By default Dask takes equal calls for one task, and would not repeat a retried run.
             yield client.get_executor(pure=False)
-        except CancelledError:
+        except (CancelledError, ClosedClientError):
             raise RunFailed(
                 f"The scheduler at {address} dropped the study's tasks. The finished runs are "
                 "stored: start the study again to resume."

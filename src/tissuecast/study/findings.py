@@ -153,7 +153,7 @@ def _failures(name: str, runs: Ensemble) -> str:
 
 def _at_points(runs: Ensemble, points: pd.DataFrame) -> Ensemble:
     rows = np.flatnonzero(
-        pd.MultiIndex.from_frame(runs.inputs).isin(points.itertuples(index=False))
+        pd.MultiIndex.from_frame(runs.inputs).isin(pd.MultiIndex.from_frame(points))
     )
     inputs, seconds = runs.inputs.iloc[rows], runs.seconds.iloc[rows]
     return replace(runs, inputs=inputs, outputs=runs.outputs.isel(run=rows), seconds=seconds)
