@@ -28,11 +28,20 @@ def paragraphs(forecast):
 
 
 def test_the_first_sentence_says_who_is_outside_the_evidence(forecast):
-    first, second, *_ = paragraphs(forecast)
+    first, second, third, *_ = paragraphs(forecast)
     assert f"{float(forecast.totals.mean['new_skin_cm2']):.1f} cm² of new skin" in first
     assert first.endswith(f"outside the evidence: an adult, aged 40; a limb ({NAME}).")
     assert ". " not in first
-    assert "were not used" in second
+    assert "too narrow to plan by" in second
+    assert "were not used" in third
+
+
+@pytest.mark.parametrize(("error", "warned"), [(0.1, False), (0.5, True)])
+def test_a_rough_surrogate_is_called_so(forecast, error, warned):
+    (expander,) = forecast.expanders
+    expander = replace(expander, check=expander.check.assign(rmse_over_sd=error))
+    warnings = skin_words.warnings(replace(forecast, expanders=(expander,)))
+    assert any("surrogate is rough" in each for each in warnings) == warned
 
 
 @pytest.mark.parametrize(
@@ -80,4 +89,6 @@ def test_a_browser_draws_every_figure_offline_with_names_as_text(forecast, tmp_p
             == 0
         )
         assert page.evaluate("document.documentElement.scrollWidth") <= 768
-    assert (requests, errors) == ([path.as_uri()], [])
+        assert page.locator(".still").count() == 1
+    fetched = [url for url in requests if not url.startswith("blob:")]  # A blob is in memory.
+    assert (fetched, errors) == ([path.as_uri()], [])

@@ -1,5 +1,6 @@
 import re
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
@@ -112,3 +113,11 @@ def test_who_is_outside_the_evidence(age, name, site, before, volume, reason):
     placement = skin.Placement(name, site, BOX, protocol, expanded_before=before)
     reasons = skin.Case("x", age, placements=(placement,)).outside_evidence
     assert [reason in each for each in reasons] == ([True] if reason else [])
+
+
+def test_the_files_shown_in_the_manual_are_read(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/skin-files.md").read_text(encoding="utf-8")
+    *fills, case = re.findall(r"```(?:csv|toml)\n(.*?)```", manual, re.DOTALL)
+    for text, volumes in zip(fills, [(15, 20, 23, 23), (15, 20.5, 18.5, 18.5)], strict=True):
+        (tmp_path / "lower-face.csv").write_text(text)
+        assert read(tmp_path, case).placements[0].protocol.volumes_ml == volumes

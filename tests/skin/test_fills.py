@@ -16,6 +16,7 @@ def read(tmp_path, text, expander=None):
     [
         "day,volume_ml\n0,15\n7,20.5\n21,18\n",
         "Time (days);Total volume (mL);Nurse\n0;15;A\n7;20,5;B\n21;18;A\n",
+        "Visit date,Injected (cc)\n2027-01-01,15\n2027-01-08,5.5\n2027-01-22,-2.5\n",
         "day,added_ml\n0,15\n7,+5.5\n21,-2.5\n",
         "Date,Volume added (cc)\n25/02/2028,15 cc\n03/03/2028,5.5cc\n17/03/2028,-2.5 cc\n",
         "day,date,added_ml,volume_ml\n0,1/2/27,,15\n7,8/2/27,5.5,20.5\n21,22/2/27,-2.5,18\n",

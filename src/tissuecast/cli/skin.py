@@ -64,7 +64,9 @@ def simulate(
     (placement,) = case.placements
     expander, tissue = realise(placement.expander, given(known))
     study = ("simulate", case, model)
-    destination = out and Destination.claim(out, study=study, names=skin_files.OF_SIMULATION)
+    destination = (
+        Destination.claim(out, study=study, names=skin_files.OF_SIMULATION) if out else None
+    )
     with show_progress() as progress, announce_compiling():
         result = skin.simulate(
             expander, placement.protocol, tissue, model=model, fields=bool(out), progress=progress
@@ -119,7 +121,7 @@ def forecast(
     from tissuecast.cli import skin_files
 
     study, names = ("forecast", case, prior, runs, seed), skin_files.OF_FORECAST
-    destination = out and Destination.claim(out, study=study, names=names)
+    destination = Destination.claim(out, study=study, names=names) if out else None
     if not (out or json):
         destination = Destination.first_free(
             Path(f"{file.stem}-forecast"), study=study, names=names
@@ -139,7 +141,7 @@ def _print_forecast(result: "skin.Forecast", json: bool) -> None:
     from tissuecast.report import skin_words as words
 
     summary = result.to_dict()
-    warnings = [words.failures(result), words.unused_visits(result.case)]
+    warnings = [words.failures(result), *words.warnings(result)]
     if json:
         print_json(summary)
         for warning in filter(None, warnings):
@@ -162,8 +164,6 @@ def _print_forecast(result: "skin.Forecast", json: bool) -> None:
     )
     print_text("\n" + words.cover_basis(result))
     print_text(f"The rule of thumb gives {words.amount(result.rule_of_thumb_cm2)} cm².")
-    if result.prior == "published":
-        print_text(words.NARROW_PRIOR)
 
 
 def _point_to_report(destination: Destination | None) -> None:

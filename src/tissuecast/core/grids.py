@@ -50,6 +50,8 @@ def read_grids(path: Path) -> list[Grid]:
     try:
         # The right separator sets the most numbers free. On a tie the likelier one comes first.
         separator = max("\t;|, ", key=lambda mark: _values(islice(_split(text, mark), _SAMPLE)))
+        gaps = text.count(separator) if separator != " " else len(text.split(None, MOST_CELLS))
+        _require_size(path, gaps + max(text.count("\n"), text.count("\r")))
         return [_grid(str(path), separator, _split(text, separator))]
     except csv.Error as error:
         raise InputError(f"{path}: not a table ({error}). Save it again as CSV or .xlsx.") from None
@@ -67,35 +69,35 @@ def _values(rows: Iterable[list[str]]) -> int:
 
 
 def _sheets(path: Path) -> list[Grid]:
+    grids, count = [], 0
     try:
-        file = io.BytesIO(read_bytes(path, MOST_WORKBOOK_MB))
-        book = CalamineWorkbook.from_filelike(file)
-        return [
-            _grid(
-                f'{path}, sheet "{sheet.name}"',
-                None,
-                book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                ),
-            )
-            for sheet in book.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
-        ]
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, MOST_WORKBOOK_MB)))
+        for each in book.sheets_metadata:
+            if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet:
+                sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
+                last_row, last_column = sheet.end or (0, 0)
+                _require_size(path, count := count + (last_row + 1) * (last_column + 1))
+                rows = sheet.to_python(skip_empty_area=False)
+                grids.append(_grid(f'{path}, sheet "{each.name}"', None, rows))
     except CalamineError as error:
         raise InputError(
             f"{path}: not a workbook that can be opened ({error}). "
             "Save it again as .xlsx, without a password, or as CSV."
         ) from None
+    return grids
+
+
+def _require_size(path: Path, cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise InputError(
+            f"{path}: there are over {MOST_CELLS:,} cells, the limit, counting empty ones. "
+            "Remove the rows and columns that are not needed."
+        )
 
 
 def _grid(source: str, separator: str | None, rows: Iterable[Sequence[object]]) -> Grid:
-    kept, count = [], 0
+    kept = []
     for number, row in enumerate(rows, start=1):
-        if (count := count + max(len(row), 1)) > MOST_CELLS:
-            raise InputError(
-                f"{source}: the table has over {MOST_CELLS:,} cells, the limit. "
-                "Remove the rows and columns that are not needed."
-            )
         cells = [clean(cell) for cell in row]
         if separator and any(_swallows_rows(str(cell), separator) for cell in row):
             raise InputError(f"{source}, row {number}: a quotation mark is not closed. Remove it.")

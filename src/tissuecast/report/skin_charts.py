@@ -77,6 +77,7 @@ def forecast_areas(expander: ExpanderForecast) -> go.Figure:
 def fills(forecast: Forecast) -> go.Figure:
     """The volume in each expander by day."""
     figure = over_time("Volume, ml", 280).update_yaxes(rangemode="tozero")
+    figure.update_layout(legend_font_size=11)
     for each in forecast.expanders:
         protocol = each.placement.protocol
         figure.add_scatter(

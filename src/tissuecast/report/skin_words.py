@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from tissuecast.skin.case import Case, Known
+from tissuecast.skin.case import Known
 from tissuecast.skin.model.expanders import Crescent, Expander, Round
 from tissuecast.skin.results import Forecast
 
@@ -12,7 +12,9 @@ CAVEAT = (
     "and without complications"
 )
 
-NARROW_PRIOR = "This forecast uses the published prior, so its ranges are too narrow to plan by."
+_NARROW_PRIOR = "This forecast uses the published prior, so its ranges are too narrow to plan by."
+_ROUGH = 0.3
+"""A surrogate error, over the outcomes' SD, that adds about 5% to the width of a range."""
 
 OUTPUT_NAMES = {
     "stretch_max": "Area stretch, largest",
@@ -85,7 +87,7 @@ def headline(forecast: Forecast) -> str:
         f"(95% range {span('new_skin_cm2', new_skin)} cm²)"
     )
     if forecast.chance_of_cover is not None:
-        what = "the defect" if len(defects) == 1 else f"all {len(defects)} defects"
+        what = {1: "the defect", 2: "both defects"}.get(len(defects), f"all {len(defects)} defects")
         sentence += f", and the chance of covering {what} is {chance(forecast.chance_of_cover)}"
     if reasons := forecast.case.outside_evidence:
         evidence = f"this patient is outside the evidence: {'; '.join(reasons)}"
@@ -111,6 +113,23 @@ def cover_basis(forecast: Forecast) -> str:
     )
 
 
+def warnings(forecast: Forecast) -> list[str]:
+    """What a reader must know before trusting the figures, other than `failures`."""
+    found = [_NARROW_PRIOR] if forecast.prior == "published" else []
+    if visits := forecast.case.unused_visits:
+        found.append(
+            f"The tape measurements under visits ({visits} in all) were not used: "
+            "the forecast is the same as without them."
+        )
+    checks = [(each.name, each.check) for each in forecast.expanders if not each.check.empty]
+    if rough := [name for name, check in checks if check["rmse_over_sd"]["new_skin_cm2"] > _ROUGH]:
+        found.append(
+            f"The surrogate is rough for {', '.join(rough)}: its error is over {_ROUGH:.0%} of "
+            "the spread of new skin. Forecast again with more finite-element runs (--runs)."
+        )
+    return found
+
+
 def failures(forecast: Forecast) -> str | None:
     """A warning of failed runs, if there were any."""
     if not forecast.failed_runs:
@@ -123,16 +142,6 @@ def failures(forecast: Forecast) -> str | None:
     return (
         f"Some finite-element runs failed: {counts}. For tissue like theirs the forecast rests on "
         "the other runs, and may be wrong."
-    )
-
-
-def unused_visits(case: Case) -> str | None:
-    """A warning that the case's measurements have no part in the forecast, if it has any."""
-    if not case.unused_visits:
-        return None
-    return (
-        f"The tape measurements under visits ({case.unused_visits} in all) were not used: "
-        "the forecast is the same as without them."
     )
 
 
