@@ -7,7 +7,7 @@ The paper is "Multi-Fidelity Gaussian Process Surrogate Modeling of Pediatric Ti
 Each of its six protocols is run over the published prior: `--runs` finite-element runs to fit to,
 half as many to test on, and one and a half times as many plane-strain runs.
 The page is build/validation/skin-figures/figures.html. Runs are stored beside it as they finish,
-so the script resumes. Delete that folder after changing a model.
+so the script resumes. Once a model has changed it refuses to, until that folder is deleted.
 """
 
 import argparse
@@ -275,4 +275,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except tc.InputError as error:
+        raise SystemExit(str(error)) from None
