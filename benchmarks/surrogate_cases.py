@@ -77,12 +77,13 @@ class Case:
     inputs: int
     functions: tuple[Callable, ...]
     runs: tuple[int, ...]
+    nested: bool = True
 
     def levels(self, seed):
-        """Nested Latin hypercubes: the costly design replaces its nearest cheap points."""
+        """Latin hypercubes. If two are nested, the costly one replaces its nearest cheap points."""
         rng = np.random.default_rng(seed)
         designs = [qmc.LatinHypercube(self.inputs, rng=rng).random(n) for n in self.runs]
-        if len(designs) == 2:
+        if self.nested and len(designs) == 2:
             cheap, costly = designs
             for point in costly:
                 cheap = np.delete(cheap, np.argmin(((cheap - point) ** 2).sum(axis=1)), axis=0)

@@ -5,10 +5,10 @@ A file has the attributes `format`, `version`, `kind` and `content`. The content
 """
 
 import json
+import os
 import pkgutil
 import uuid
 from collections.abc import Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ KINDS = {
 }
 
 
-def save(path: str | PathLike[str], kind: str, content: Mapping[str, Any]) -> None:
+def save(path: str | os.PathLike[str], kind: str, content: Mapping[str, Any]) -> None:
     """Write `content`, a tree of JSON values and numeric arrays, whole or not at all."""
     path = Path(path)
     arrays: dict[str, xr.Variable] = {}
@@ -43,10 +43,14 @@ def save(path: str | PathLike[str], kind: str, content: Mapping[str, Any]) -> No
     text = json.dumps(content, default=refer)
     attributes = {"format": FORMAT, "version": VERSION, "kind": kind, "content": text}
     # Built in memory, so that a full disk is a plain OSError and not a failure inside HDF5.
-    image = xr.Dataset(arrays, attrs=attributes).to_netcdf(engine="h5netcdf")
+    checksums = {name: {"fletcher32": True} for name in arrays}
+    image = xr.Dataset(arrays, attrs=attributes).to_netcdf(engine="h5netcdf", encoding=checksums)
     partial = path.parent / f".{uuid.uuid4().hex}.partial"
     try:
-        partial.write_bytes(image)
+        with partial.open("wb") as file:
+            file.write(image)
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
         if partial.exists():
@@ -57,7 +61,7 @@ def save(path: str | PathLike[str], kind: str, content: Mapping[str, Any]) -> No
         ) from error
 
 
-def load(path: str | PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> Any:
     """The model that its `save` method wrote to `path`."""
     path = Path(path)
     if not path.is_file():

@@ -1,6 +1,7 @@
 """Joint draws of a process's error, in time that is linear in the number of points."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -10,6 +11,13 @@ from tissuecast.surrogates.process import Process
 
 _MOST_PIVOTS = 512
 _BLOCK_POINTS = 256
+
+
+class _Points(NamedTuple):
+    x: Array
+    cheap: Array | None
+    explained: Array
+    fitted: Array
 
 
 def unit_errors(
@@ -26,12 +34,13 @@ def unit_errors(
     if cheap is not None and process.kernel.nonlinear:
         cheap = cheap[:, [middle]]
 
-    def at(rows: np.ndarray | slice) -> tuple[Array, ...]:
-        here = x[rows], None if cheap is None else cheap[rows]
-        return *here, *process.features(*here)  # type: ignore[return-value]
+    def at(rows: np.ndarray | slice) -> _Points:
+        here = None if cheap is None else cheap[rows]
+        return _Points(x[rows], here, *process.features(x[rows], here))
 
-    def covariance(a: tuple[Array, ...], b: tuple[Array, ...]) -> Array:
-        return process.prior(a[0], a[1], b[0], b[1]) - a[2] @ b[2].T + a[3] @ b[3].T
+    def covariance(a: _Points, b: _Points) -> Array:
+        prior = process.prior(a.x, a.cheap, b.x, b.cheap)
+        return prior - a.explained @ b.explained.T + a.fitted @ b.fitted.T
 
     rows = rng.permutation(len(x))[:_MOST_PIVOTS]
     pivots = at(rows)
@@ -63,4 +72,4 @@ def _mixing(processes: Sequence[Process]) -> Array:
     residual = np.hstack([process.solution.residual for process in processes])
     # A column that is fitted exactly has no residual, and any correlation will do.
     residual = np.vstack([residual, np.full(residual.shape[1], 1e-100)])
-    return np.linalg.qr(residual / np.linalg.norm(residual, axis=0), mode="r")
+    return np.linalg.qr(residual / np.linalg.norm(residual, axis=0)).R

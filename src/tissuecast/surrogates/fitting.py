@@ -7,19 +7,16 @@ import numpy as np
 
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.core.errors import InputError
-from tissuecast.surrogates.outputs import Outputs
+from tissuecast.surrogates.grouping import column_groups
 from tissuecast.surrogates.results import Check, Prediction
-from tissuecast.surrogates.runs import Index
 from tissuecast.surrogates.selection import MOST_NONLINEAR_ENTRIES, Checked, fit_level
 from tissuecast.surrogates.surrogate import Group, Surrogate
 from tissuecast.surrogates.threads import blas_threads
-from tissuecast.surrogates.training import Training, read_levels, spread_of
+from tissuecast.surrogates.training import read_levels
 from tissuecast.surrogates.tuning import KERNELS
 
 METHODS = ("auto", "ar1", "nargp")
 MOST_LEVELS = 10
-# Each group of columns keeps a matrix for each level. Past this many entries, outputs share one.
-_MOST_ENTRIES = 80_000_000
 _NOTED_SCATTER = 0.05
 
 
@@ -78,7 +75,7 @@ def fit_multifidelity(
     centre, groups = costly.y[0].copy(), []
     held_mean, held_sd = costly.y.copy(), np.zeros_like(costly.y)
     with blas_threads(max(counts)):
-        for columns in _column_groups(trainings, outputs):
+        for columns in column_groups(trainings, inputs, outputs):
             fitted: list[Checked] = []
             for training in cheaper:
                 runs, _, spread = training.standardised(inputs, columns)
@@ -106,23 +103,3 @@ def _scatter_note(groups: Sequence[Group]) -> tuple[str, ...]:
         "standard deviation, which is counted in the surrogate's error. If the simulator is "
         "random, repeat some runs or pass noise='learn'.",
     )
-
-
-def _column_groups(trainings: Sequence[Training], outputs: Outputs) -> list[Index]:
-    """The columns that share kernels: those of one output that vary and are about as noisy."""
-    spreads = [spread_of(level.y) for level in trainings]
-    varying = np.flatnonzero(spreads[-1])
-    entries = len(outputs.columns) * sum(len(level.x) ** 2 for level in trainings)
-    ends = [where.stop for where in outputs.columns.values()] if entries <= _MOST_ENTRIES else []
-    keys = [np.searchsorted(ends, varying, side="right")]
-    for level, spread in zip(trainings, spreads, strict=True):
-        if level.repeats:
-            # One group spans a factor of two in the ratio of noise to signal.
-            ratio = np.sqrt(level.scatter / level.repeats) / np.where(spread > 0, spread, np.inf)
-            keys.append(np.round(np.log2(np.maximum(ratio[varying], 1e-9))))
-        if level.pattern.shape[1] > 1:
-            keys.extend(level.pattern[:, varying].round(3))
-    groups: dict[tuple[float, ...], list[int]] = {}
-    for column, key in zip(varying, np.transpose(keys).tolist(), strict=True):
-        groups.setdefault(tuple(key), []).append(column)
-    return [np.array(columns, dtype=np.intp) for columns in groups.values()]

@@ -49,18 +49,18 @@ class Solution:
         self.log_volume = math.log(self.unit_norm) - np.log(self.whiten.diagonal()).sum()
         if runs.cheap is not None:
             self.cheap_offset, trend = self._centre(runs.cheap)
-            squares = np.vecdot(trend, trend, axis=0)
+            squares = np.vecdot(trend.T, trend.T)
             # A cheaper level that is constant at the runs explains nothing, and gets rho = 0.
             varies = squares > 1e-20 * (self.cheap_offset * self.unit_norm) ** 2
             norm = np.sqrt(np.where(varies, squares, 1))
             self.trend_scale = varies / norm
             self.trend = trend * self.trend_scale
-            self.share = np.vecdot(self.trend, self.residual, axis=0)
+            self.share = np.vecdot(self.trend.T, self.residual.T)
             self.residual -= self.trend * self.share
             self.log_volume += np.log(norm).sum() / len(norm)
         self.freedom = runs.freedom + runs.repeats
         self.scatter = runs.scatter / self.nugget
-        self.squares = np.vecdot(self.residual, self.residual, axis=0) + self.scatter + _ROUNDING
+        self.squares = np.vecdot(self.residual.T, self.residual.T) + self.scatter + _ROUNDING
         self.cost = self.log_volume + 0.5 * (
             self.freedom * np.log(self.squares).sum() / len(self.squares)
             + runs.repeats * kernel.theta[NUGGET]
@@ -74,7 +74,7 @@ class Solution:
     def leave_one_out(self) -> tuple[Array, Array]:
         """Each run's error when the others predict it, and the variance that they expect of it."""
         weights, m = self.weights(), len(self.squares)
-        inverse = np.vecdot(self.whiten, self.whiten, axis=0)[:, None]
+        inverse = np.vecdot(self.whiten.T, self.whiten.T)[:, None]
         precision = inverse - weights[:, [m]] ** 2
         if self.trend is not None:
             precision = precision - weights[:, m + 1 :] ** 2
@@ -165,7 +165,7 @@ class Likelihood:
         z = self._z
         pull = weights @ z - weights.sum(axis=1)[:, None] * z
         d = z.shape[1]
-        gradient[:d] = np.vecdot(pull, z, axis=0)
+        gradient[:d] = np.vecdot(pull.T, z.T)
         if kernel.warped:
-            gradient[d : 2 * d] = np.vecdot(pull, kernel.warp_slopes(runs.x), axis=0)
+            gradient[d : 2 * d] = np.vecdot(pull.T, kernel.warp_slopes(runs.x).T)
         return gradient

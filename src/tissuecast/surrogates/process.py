@@ -37,7 +37,7 @@ class Process:
         kernel, m = self.kernel, len(self.variance)
         sums, explained = np.empty((len(x), self._weights.shape[1])), np.empty(len(x))
         slope = np.broadcast_to(self._rho, (len(x), m))
-        if kernel.nonlinear:
+        if kernel.nonlinear and self.runs.cheap is not None:
             moments = np.empty((len(x), 2))
             by_cheap = self._weights[:, :1] * self.runs.cheap ** np.arange(2)
         left, right = exponents(kernel.place(x), self._placed)
@@ -56,9 +56,9 @@ class Process:
         shared = np.maximum(kernel.variance - explained + of_mean**2, 0) + self._floor
         if cheap is not None:
             mean += self._rho * cheap
-        if kernel.nonlinear:
-            pull = moments[:, 1:] - cheap * moments[:, :1]
-            slope = slope + kernel.values[CHEAP_SCALE] ** 2 * pull
+            if kernel.nonlinear:
+                pull = moments[:, 1:] - cheap * moments[:, :1]
+                slope = slope + kernel.values[CHEAP_SCALE] ** 2 * pull
         return mean, (shared[:, None] + of_rho**2) * self.variance, slope
 
     def features(self, x: Array, cheap: Array | None) -> tuple[Array, Array]:

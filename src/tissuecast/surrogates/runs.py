@@ -54,6 +54,12 @@ class Runs:
         x, y, pattern = self.x[index], self.y[index], self.pattern[index]
         return Runs(x, y, pattern, self.scatter, self.repeats, self.noisy, cheap)
 
+    def some(self, most: int) -> "Runs":
+        """All the runs, or an even-handed choice of `most` of them."""
+        if len(self) <= most:
+            return self
+        return self.rows(np.random.default_rng(0).permutation(len(self))[:most])
+
     def columns(self, index: Index | list[int]) -> "Runs":
         cheap = None if self.cheap is None else self.cheap[:, index]
         return replace(self, y=self.y[:, index], scatter=self.scatter[index], cheap=cheap)

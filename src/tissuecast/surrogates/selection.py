@@ -11,7 +11,7 @@ from tissuecast.surrogates.kernel import Array
 from tissuecast.surrogates.level import Level
 from tissuecast.surrogates.likelihood import Solution, solve
 from tissuecast.surrogates.runs import Runs
-from tissuecast.surrogates.tuning import retune, tune
+from tissuecast.surrogates.tuning import evidence, retune, tune
 
 # NARGP keeps a matrix for each column.
 MOST_NONLINEAR_ENTRIES = 50_000_000
@@ -83,7 +83,8 @@ def _candidates(
     # NARGP needs two runs for each of its parameters.
     if n >= 2 * (d + 3) and m * n**2 <= MOST_NONLINEAR_ENTRIES:
         candidates += [_Candidate(runs, c.below, kernel, nonlinear=True) for c in candidates]
-    return [_Candidate(runs, None, kernel), *candidates]
+    # Three runs cannot show that the cheaper level is of no use.
+    return [_Candidate(runs, None, kernel), *candidates] if n > 3 else candidates
 
 
 def _rough(below: Checked) -> bool:
@@ -111,7 +112,7 @@ class _Candidate:
             runs = replace(runs, cheap=below.level.predict(runs.x).mean)
         self.runs, self.below = runs, below
         self.tuned = tune(runs, kernel, nonlinear)
-        self.level = Level.conditioned(self.tuned.kernel, runs, below and below.level)
+        self.level = Level.conditioned(self.tuned.kernel, runs, below.level if below else None)
         self.error, self.variance = _leave_one_out(p.solution for p in self.level.processes)
         self.inherited, self.inherited_variance = np.zeros((2, *runs.y.shape))
         if below is not None and runs.cheap is not None:
@@ -159,10 +160,12 @@ class _Candidate:
         cubes = (cubes + cubes.mean(axis=1, keepdims=True)) / 2
         parameters = d * (1 + kernel.warped) + 2 * bool(kernel.second) + kernel.nonlinear
         student = special.stdtrit(self.runs.freedom, 0.975) / special.ndtri(0.975)
-        widening = max(1 + _WIDENING * np.sqrt(parameters / n), student)
+        widening = max(1 + _WIDENING * np.sqrt(parameters / (n * evidence(self.runs))), student)
+        # Three small errors are too little to narrow an interval on.
+        least = _LEAST_INFLATION if n > 3 else 2
 
         def inflation(mean_cube: Array) -> Array:
-            return widening**2 * np.maximum(np.cbrt(mean_cube) ** 2, _LEAST_INFLATION)
+            return widening**2 * np.maximum(np.cbrt(mean_cube) ** 2, least)
 
         # A run's own error has no say in the interval that it is checked against.
         variance = self.variance * inflation((cubes.sum(axis=0) - cubes) / (n - 1))

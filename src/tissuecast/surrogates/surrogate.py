@@ -129,7 +129,7 @@ class Surrogate:
                     mean[rows, group.columns] = moments.mean * group.spread
                     sd[rows, group.columns] = moments.sd * group.spread
         mean += self._centre
-        outside = self._inputs.outside(points).any(axis=1)
+        outside = np.asarray(self._inputs.outside(points).any(axis=1))
         return Prediction(mean, sd, outside, self._outputs, index, self._noise)
 
     def sample(self, x: Any, n: int, *, seed: Seed = 0) -> Any:

@@ -51,7 +51,7 @@ class Training:
         centre, spread = y.mean(axis=0), spread_of(y)
         scale = np.where(spread > 0, spread, np.inf)
         pattern = self.pattern[:, columns[0] if self.pattern.shape[1] > 1 else 0]
-        scatter = self.scatter[columns] / scale**2
+        scatter = self.scatter[columns] / scale / scale
         repeats = self.repeats if scatter.any() else 0
         noisy = self.noisy and (repeats > 0 or not self.repeats)
         if pattern.any() and not noisy:

@@ -55,14 +55,14 @@ def tune(runs: Runs, name: str, nonlinear: bool) -> Tuned:
     plain: Profile | None = "squared_exponential" if nonlinear else None
     warped = name == "auto" and n >= max(_WARPED_RUNS_PER_INPUT * d, _FEWEST_WARPED_RUNS)
     form = Kernel("matern" if name == "auto" else plain, nonlinear, warped, np.zeros(2 * d + 4))
-    search = Search(_some(runs, _SEARCHED_RUNS), nonlinear)
+    search = Search(runs.some(_SEARCHED_RUNS), nonlinear)
     tuned = search.descend(search.start(form), _SEARCH_STEPS)
     if form.second and not nonlinear:
         smooth = replace(tuned.kernel, second=None)
         if search.score(smooth) < search.score(tuned.kernel) + _MATERN_COST:
             tuned = search.descend(Tuned(smooth, tuned.spread), _SEARCH_STEPS)
     if n > _SEARCHED_RUNS:
-        more = _some(runs, _POLISHED_RUNS)
+        more = runs.some(_POLISHED_RUNS)
         start = Tuned(tuned.kernel, tuned.spread * _SEARCHED_RUNS / len(more))
         tuned = Search(more, nonlinear).descend(start, _POLISH_STEPS)
     return tuned
@@ -73,10 +73,9 @@ def retune(tuned: Tuned, runs: Runs) -> Kernel:
     return Search(runs, tuned.kernel.nonlinear).descend(tuned, 2, check_last=False).kernel
 
 
-def _some(runs: Runs, most: int) -> Runs:
-    if len(runs) <= most:
-        return runs
-    return runs.rows(np.random.default_rng(0).permutation(len(runs))[:most])
+def evidence(runs: Runs) -> float:
+    """How many independent columns the runs' columns are worth. Those of a curve are much alike."""
+    return min(runs.y.shape[1], _TUNED_COLUMNS) ** 0.5
 
 
 class Search:
@@ -84,20 +83,18 @@ class Search:
 
     def __init__(self, runs: Runs, nonlinear: bool) -> None:
         (n, m), d = runs.y.shape, runs.x.shape[1]
+        worth = evidence(runs)
         most = _TUNED_MATRICES if nonlinear else _TUNED_COLUMNS
         if m > most:
             runs = runs.columns(((np.arange(most) + 0.5) * m / most).astype(np.intp))
         self.parts = runs.by_matrix(nonlinear)
-        # The columns of a curve are far from independent, so together they count for little more
-        # than one.
-        evidence = min(m, _TUNED_COLUMNS) ** 0.5
-        self.weight = evidence / len(self.parts)
-        self.tolerance = evidence * (0.06 + 0.006 * n)
+        self.weight = worth / len(self.parts)
+        self.tolerance = worth * (0.06 + 0.006 * n)
         others = [_SECOND_SCALE, _SECOND_WEIGHT, _CHEAP_SCALE, _NOISE if runs.noisy else _DETAIL]
         self.centre, sd, self.longest, curvature = np.array([_SCALE] * d + [_WARP] * d + others).T
         self.precision = np.diag(sd**-2)
         self.precision[:d, :d] -= _SCALE.sd**-2 / (d + (_SCALE.sd / _COMMON_SCALE_SD) ** 2)
-        self.guess = 1 / (sd**-2 + evidence * n * curvature)
+        self.guess = 1 / (sd**-2 + worth * n * curvature)
 
     def score(self, kernel: Kernel) -> float:
         """-log of the posterior density."""
@@ -111,6 +108,9 @@ class Search:
         longest, shortest = np.log(0.4), np.log(n ** (1 / d) + 1)
         starts = [(longest + (shortest - longest) * i / 3, self.centre[NUGGET]) for i in range(4)]
         starts += [(0.4, -4)] + [(0, -12), (0, 0), (shortest - 1, -4)] * runs.noisy
+        if runs.cheap is not None:
+            # What the cheaper level leaves over is often nearly a straight line.
+            starts.append((-4, self.centre[NUGGET]))
         kernels = []
         for scale, nugget in starts:
             theta = self.centre.copy()
@@ -128,7 +128,7 @@ class Search:
         gradient, length, gained = self._gradient(terms), 1.0, 0.0
         for remaining in reversed(range(most_steps)):
             direction = -(spread @ gradient)
-            length = min(length, 1 / max(np.abs(direction / self.longest).max(), 1))
+            length = min(length, 1 / float(np.abs(direction / self.longest).max(initial=1)))
             step = length * direction
             promised = -step @ gradient
             if not promised + gained > self.tolerance:
