@@ -151,6 +151,7 @@ X, Y = np.linspace(0, 1, 5), np.arange(5.0) ** 2
     [
         (lambda: tc.fit_gp(X), "pair"),
         (lambda: tc.fit_gp([], []), "0 distinct points"),
+        (lambda: tc.fit_gp(1 + 1e-14 * X, Y), "only by rounding"),
         (lambda: tc.fit_gp(X, Y[:4]), "5 rows of inputs but 4"),
         (lambda: tc.fit_gp(list("abcde"), Y), "real numbers"),
         (lambda: tc.fit_gp([[1, 2], [3]], Y), "equal length"),

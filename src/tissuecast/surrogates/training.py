@@ -112,6 +112,8 @@ def read_levels(
         variance = _stated_variance(noise, table, outputs, place)
         trainings.append(_merged(points, table, index, variance, failed, place))
     inputs = Inputs.spanning([level.x for level in trainings], expected, names is not None)
+    if not inputs.varying.any():
+        raise InputError("The runs' inputs differ only by rounding; expected some that vary.")
     return trainings, inputs, outputs
 
 
@@ -187,7 +189,7 @@ def _merged(
             )
         mean = total(weight * shift) / total(weight)
         variance = np.where(exact, 0, 1 / total(weight))
-        typical = variance.mean(axis=0)
+        typical = stated.mean(axis=0)
         pattern = variance / np.where(typical > 0, typical, 1)
         scatter = np.broadcast_to(_STATED_REPEATS * typical, y.shape[1])
         repeats, noisy = _STATED_REPEATS, True

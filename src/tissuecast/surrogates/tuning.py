@@ -125,12 +125,13 @@ class Search:
         """
         kernel, spread = start.kernel, start.spread
         cost, terms = self._evaluate(kernel)
-        gradient, length, gained = self._gradient(terms), 1.0, 0.0
+        gradient = self._gradient(terms)
+        length, gained = 1.0, 0.0
         for remaining in reversed(range(most_steps)):
             direction = -(spread @ gradient)
             length = min(length, 1 / float(np.abs(direction / self.longest).max(initial=1)))
             step = length * direction
-            promised = -step @ gradient
+            promised = -float(step @ gradient)
             if not promised + gained > self.tolerance:
                 break
             trial = kernel.at(kernel.theta + step)
