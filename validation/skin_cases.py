@@ -8,7 +8,7 @@ import numpy as np
 from tissuecast import skin
 from tissuecast.running.fingerprints import digest, file_digest
 from tissuecast.skin import model
-from tissuecast.skin.emulation import Expansion
+from tissuecast.skin.expansion import Expansion
 from tissuecast.skin.prior import assumptions
 
 RATIOS = ["stretch_max", "stretch_avg", "growth_max", "growth_avg"]

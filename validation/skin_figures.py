@@ -25,7 +25,7 @@ from tissuecast.cli.progress import show_progress
 from tissuecast.report import skin_charts as charts
 from tissuecast.report.page import COLOURS, INK, new_figure, render
 from tissuecast.report.skin_domes import domes
-from tissuecast.skin.emulation import Expansion
+from tissuecast.skin.expansion import Expansion
 from tissuecast.skin.prior import assumptions
 
 OUTPUTS = list(charts.RATIOS)

@@ -37,10 +37,10 @@ def test_the_first_sentence_says_who_is_outside_the_evidence(forecast):
 
 
 @pytest.mark.parametrize(("error", "warned"), [(0.1, False), (0.5, True)])
-def test_a_rough_surrogate_is_called_so(forecast, error, warned):
-    (expander,) = forecast.expanders
-    expander = replace(expander, check=expander.check.assign(rmse_over_sd=error))
-    warnings = skin_words.warnings(replace(forecast, expanders=(expander,)))
+def test_a_rough_surrogate_is_called_so(forecast, error, warned, monkeypatch):
+    check = forecast.expanders[0].check.assign(rmse_over_sd=error)
+    monkeypatch.setattr(skin.ExpanderForecast, "check", check)
+    warnings = skin_words.warnings(forecast)
     assert any("surrogate is rough" in each for each in warnings) == warned
 
 
@@ -56,8 +56,8 @@ def test_no_chance_of_cover_is_called_certain(forecast, share, words):
 def test_a_failed_run_is_stated_straight_after_the_first_sentence(forecast):
     (expander,) = forecast.expanders
     failure = expander.runs.inputs[:1].assign(reason="no balance on day 2", transient=False)
-    expander = replace(expander, runs=replace(expander.runs, failures=failure))
-    failed = replace(forecast, expanders=(expander,))
+    emulator = replace(expander.emulator, runs=replace(expander.runs, failures=failure))
+    failed = replace(forecast, expanders=(replace(expander, emulator=emulator),))
     assert "runs failed: 1 of 6" in paragraphs(failed)[1]
     assert "no balance on day 2" in forecast_page(failed)
 

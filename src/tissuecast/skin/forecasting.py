@@ -1,17 +1,17 @@
 """From a patient's case to a forecast."""
 
 import math
-from numbers import Integral
 
-import pandas as pd
 import xarray as xr
 
 from tissuecast.analysis.propagation import propagate
+from tissuecast.analysis.scrambles import whole
 from tissuecast.analysis.sensitivity import sobol_indices
 from tissuecast.core.errors import InputError, RunFailed
 from tissuecast.core.progress import Progress, silent
 from tissuecast.skin.case import Case, Known, Placement
-from tissuecast.skin.emulation import Expansion, emulate
+from tissuecast.skin.emulation import emulate
+from tissuecast.skin.expansion import Expansion
 from tissuecast.skin.patient import Member, Patient
 from tissuecast.skin.prior import Prior, assumptions
 from tissuecast.skin.results import ExpanderForecast, Forecast
@@ -42,10 +42,9 @@ def forecast(
     """
     if not isinstance(case, Case):
         raise InputError(f"The case is {case!r:.60}; expected a Case, such as read_case(path).")
-    if runs is not None and not (isinstance(runs, Integral) and FEWEST_RUNS <= runs <= MOST_RUNS):
-        raise InputError(
-            f"runs is {runs!r}; expected a whole number, {FEWEST_RUNS} to {MOST_RUNS}."
-        )
+    if runs is not None:
+        whole("runs", runs, FEWEST_RUNS, MOST_RUNS)
+    whole("seed", seed, 0, 2**63)
     learned = [
         _learn(placement, assumptions(case, placement, prior), runs, seed, workers, progress)
         for placement in case.placements
@@ -56,18 +55,8 @@ def forecast(
     expanders: list[ExpanderForecast] = []
     for placement, (member, central) in zip(case.placements, learned, strict=True):
         progress("Drawing outcomes", len(expanders), steps)
-        emulator, surrogate = member.emulator, member.emulator.surrogate
-        expanders.append(
-            ExpanderForecast(
-                placement,
-                emulator.expansion.assumptions,
-                propagate(member, space, seed=seed),
-                emulator.runs,
-                surrogate.method if surrogate else "none",
-                surrogate.check.table if surrogate else pd.DataFrame(),
-                central,
-            )
-        )
+        outcomes = propagate(member, space, seed=seed)
+        expanders.append(ExpanderForecast(placement, member.emulator, outcomes, central))
     totals = propagate(patient, space, seed=seed)
     progress("Drawing outcomes", steps - 1, steps)
     importance = _importance(patient, seed)

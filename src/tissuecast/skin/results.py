@@ -11,6 +11,7 @@ import xarray as xr
 from tissuecast.analysis.outcomes import Outcomes
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.skin.case import Case, Known, Placement
+from tissuecast.skin.emulation import Emulator
 from tissuecast.skin.model.expanders import Round
 from tissuecast.skin.prior import Prior
 from tissuecast.skin.simulation import OUTPUTS
@@ -26,27 +27,45 @@ class ExpanderForecast:
     """The forecast for one expander.
 
     Attributes:
-        assumptions: Each parameter: a number if it was fixed, else its uniform range.
+        emulator: The surrogate. Its `predict` takes a DataFrame of the uncertain parameters.
         outcomes: Of the `OUTPUTS` over `day`.
-        runs: Of the finite-element model, failed ones too.
-        method: The kind of surrogate that cross-validation chose.
-        check: The surrogate's error on finite-element runs that were held out of its fit, over
-            all days. One row for each output, with `rmse`, `rmse_over_sd` and `coverage`, the
-            share that lay within its 95% interval. Empty if nothing was uncertain.
         central: `simulate(..., fields=True)` at the middle of every range.
     """
 
     placement: Placement
-    assumptions: Mapping[str, Known]
+    emulator: Emulator
     outcomes: Outcomes
-    runs: Ensemble
-    method: str
-    check: pd.DataFrame
     central: xr.Dataset
 
     @property
     def name(self) -> str:
         return self.placement.name
+
+    @property
+    def assumptions(self) -> Mapping[str, Known]:
+        """Each parameter: a number if it was fixed, else its uniform range."""
+        return self.emulator.expansion.assumptions
+
+    @property
+    def runs(self) -> Ensemble:
+        """Of the finite-element model, failed ones too."""
+        return self.emulator.runs
+
+    @property
+    def method(self) -> str:
+        """The kind of surrogate, or "none" if nothing was uncertain."""
+        surrogate = self.emulator.surrogate
+        return surrogate.method if surrogate else "none"
+
+    @property
+    def check(self) -> pd.DataFrame:
+        """The surrogate's error over all days, on runs that were held out of its fit.
+
+        One row for each output, with `rmse`, `rmse_over_sd` and `coverage`, the share that lay
+        within its 95% interval. Empty if nothing was uncertain.
+        """
+        surrogate = self.emulator.surrogate
+        return surrogate.check.table if surrogate else pd.DataFrame()
 
     @property
     def geometric_gain_cm2(self) -> float:
