@@ -31,7 +31,7 @@ def some_runs(repeats=0):
 
 
 def dense_kernel(kernel, a, b):
-    """Eq 13 and Eq 22 of the paper, and Matérn's kernel as Rasmussen and Williams write it."""
+    """Eq 13 and Eq 22 of the paper, and Matérn's kernel of order 5/2."""
     scales, warps, (c, w, cheap_scale, _) = np.exp(THETA[:2]), THETA[2:4], np.exp(THETA[4:])
     u, v = (np.expm1(warps * x) / warps if kernel.warped else x for x in (a, b))
     r = np.linalg.norm((u[:, None] - v) * scales, axis=2)

@@ -44,8 +44,9 @@ def fit_multifidelity(
 
     Args:
         levels: Ensembles or pairs (x, y), cheapest first. Their points need not be nested.
-        method: "ar1" is linear in the level below (Eq 20 of Lee et al., 2020), and "nargp" is
-            not (Eq 21-22). "auto" cross-validates both and the costly runs alone, for each output.
+        method: "ar1" is linear in the level below (the tissue-expansion paper's Eq 20), and
+            "nargp" is not (Eq 21-22). "auto" cross-validates both and the costly runs alone, for
+            each output.
         kernel: As in `fit_gp`.
         noise: A list with one entry for each level, as in `fit_gp`, or one entry for them all.
     """

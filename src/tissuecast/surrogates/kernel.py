@@ -4,7 +4,7 @@
 
 r is the distance between the inputs, each in its own length scale. s is the distance between the
 cheaper level's values, and is zero unless the kernel is nonlinear. The first term alone is Eq 13
-of Lee et al. (2020). With s, and a squared-exponential second term, the sum is their Eq 22.
+of the tissue-expansion paper. With s, and a squared-exponential second term, the sum is Eq 22.
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,7 @@
 """The restricted likelihood of a kernel, with its gradient.
 
 The model of each column is y = mu + rho * cheap + a Gaussian process of variance sigma². Those
-three numbers have closed forms, which leaves (Eq 14 of Lee et al., up to a constant)
+three numbers have closed forms, which leaves (compare the tissue-expansion paper's Eq 14)
 
     -2 log L = freedom * log(y' P y) + log|K| + log|H' K⁻¹ H|,
 

@@ -1,4 +1,4 @@
-"""A Gaussian process conditioned on runs: Eq 17 and 18 of Lee et al., with a fitted mean."""
+"""A Gaussian process conditioned on runs: the tissue-expansion paper's Eq 17-18, with a mean."""
 
 import numpy as np
 from scipy.linalg import blas
