@@ -12,9 +12,6 @@ from tissuecast.analysis.columns import Array
 from tissuecast.core.errors import InputError
 
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
-# Cross-validation checks the size of a surrogate's error but not its pattern, and a sparse design
-# tends to flatten the extremes. So this share of it may also move a statistic as one.
-COHERENT = 0.2
 
 
 @dataclass(frozen=True, eq=False)

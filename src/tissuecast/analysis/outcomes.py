@@ -12,7 +12,7 @@ import xarray as xr
 from scipy.ndimage import gaussian_filter1d
 
 from tissuecast.analysis.columns import Array, Columns, Rows, Selection
-from tissuecast.analysis.estimate import COHERENT, Estimate, labelled, tails
+from tissuecast.analysis.estimate import Estimate, labelled, tails
 from tissuecast.analysis.scrambles import SCRAMBLES, standard_error, stream, whole
 from tissuecast.core.errors import InputError
 
@@ -21,6 +21,9 @@ Parts = tuple[Array, Array, Array]
 """A statistic's value, its sampling error and its surrogate error."""
 
 _DENSITY_POINTS = 256
+# Cross-validation checks the size of a surrogate's error but not its pattern, and a sparse design
+# tends to flatten the extremes. So this share of it may also shift or stretch all outputs.
+_COHERENT = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,7 +202,7 @@ class Outcomes:
         for rows, functions in self._sample.realisations:
             usual = statistic(values[rows])
             shifts += [statistic(select(function)) - usual for function in functions]
-        size = COHERENT * select(np.sqrt(self._sample.variance[SOURCES.index("surrogate")]))
+        size = _COHERENT * select(np.sqrt(self._sample.variance[SOURCES.index("surrogate")]))
         spread = values.std(axis=0)
         scores = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
         coherent = sum((statistic(values + size * pattern) - value) ** 2 for pattern in (1, scores))

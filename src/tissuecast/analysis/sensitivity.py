@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tissuecast.analysis import models, scrambles
 from tissuecast.analysis.columns import Array, Columns, Rows
-from tissuecast.analysis.estimate import COHERENT, Estimate, labelled
+from tissuecast.analysis.estimate import Estimate, labelled
 from tissuecast.analysis.models import Model, Running, SurrogateLike
 from tissuecast.analysis.scrambles import SCRAMBLES
 from tissuecast.analysis.variance_sums import VarianceSums
@@ -170,17 +170,14 @@ def _of_surrogate(
     pilot = models.predict(surrogate, design.points(np.arange(SCRAMBLES)))
     columns = pilot.columns
     sums = VarianceSums(design.fold(pilot.values), pilot.noise_sd**2)
-    extrapolated, done, unsure = 0, 0, np.zeros(len(columns))
+    extrapolated, done, uncertain = 0, 0, False
     for scramble, rows in design.blocks(max(1, _VALUES_AT_ONCE // (design.width * len(columns)))):
         progress("indices", done, design.n)
         answer = models.predict(surrogate, design.points(rows), columns)
         sums.add(scramble, design.fold(answer.values))
         extrapolated, done = extrapolated + answer.extrapolated, done + len(rows)
-        unsure += np.square(design.fold(answer.sd)[:, 0]).sum(axis=0) / design.n
-    error: Array | float = 0.0
-    if unsure.any():
-        drawn = _surrogate_error(surrogate, design, columns, sums, seed)
-        error = np.hypot(drawn, sums.stretched(COHERENT * np.sqrt(unsure)))
+        uncertain = uncertain or bool(np.any(answer.sd))
+    error = _surrogate_error(surrogate, design, columns, sums, seed) if uncertain else 0.0
     progress("indices", done, design.n)
     return _Found(columns, sums, design.n * design.width, pilot.failures, error, extrapolated)
 

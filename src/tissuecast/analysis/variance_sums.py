@@ -49,15 +49,6 @@ class VarianceSums:
         scale = pooled[0] / len(usual)
         return [self._shares(pooled + scale * (self._block(f) - own)) - shares for f in others]
 
-    def stretched(self, size: Array) -> Array:
-        """How far each share S moves if its part of the output, or the rest, gains this much SD.
-
-        To first order, the two together give 2 size sqrt(S (1 - S) / V).
-        """
-        pooled = self._sums.sum(axis=0)
-        shares = self._shares(pooled).clip(0, 1)
-        return 2 * size * np.sqrt(shares * (1 - shares) / self._variance(pooled))
-
     def _block(self, values: Array, again: Array | None = None) -> Array:
         ends = values[:, :2] - self._origin
         steps = values[:, 2:] - values[:, :1]
@@ -76,13 +67,9 @@ class VarianceSums:
 
     def _shares(self, sums: Array) -> Array:
         means = sums[1:] / sums[0]
-        mean, _, noise = means[:3]
+        mean, square, noise = means[:3]
         step, product, squared_step = np.split(means[3:], 3)
-        parts = [product - mean * step, squared_step - noise, noise + self._unseen_noise]
-        return np.vstack(parts) / self._variance(sums)
-
-    def _variance(self, sums: Array) -> Array:
-        """NaN where nothing varies."""
-        mean, square = sums[1:3] / sums[0]
         variance = square - mean**2 + self._unseen_noise
-        return np.where(variance > (_ROUNDING * (self._origin + mean)) ** 2, variance, np.nan)
+        parts = [product - mean * step, squared_step - noise, noise + self._unseen_noise]
+        varies = variance > (_ROUNDING * (self._origin + mean)) ** 2
+        return np.vstack(parts) / np.where(varies, variance, np.nan)
