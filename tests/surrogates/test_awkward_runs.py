@@ -194,3 +194,16 @@ def test_any_coarse_data_gives_finite_results_or_a_refusal(seed, n, method, nois
     prediction = surrogate.predict(4 * POINTS[:5])
     assert np.isfinite([prediction.mean, prediction.sd, *surrogate.sample(4 * POINTS[:5], 2)]).all()
     assert np.isfinite(surrogate.check.table).all(axis=None)
+
+
+def test_a_simulator_that_draws_random_numbers_is_fitted_as_noisy_unasked():
+    def simulator(inputs, rng):
+        return {"y": np.sin(3 * inputs["a"]) + 0.2 * rng.normal()}
+
+    space = tc.Space(a=(0, 1))
+    fitted = tc.fit_gp(tc.run(simulator, space.sobol(128), workers=1))
+    refined = tc.refine(simulator, space, budget=100, costs=[1], batch=30, workers=1).surrogate
+    for surrogate in (fitted, refined):
+        assert float(surrogate.predict({"a": [0.5]}).noise_sd["y"][0]) == pytest.approx(
+            0.2, rel=0.2
+        )

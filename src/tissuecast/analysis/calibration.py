@@ -16,7 +16,7 @@ from tissuecast.analysis.estimate import tails
 from tissuecast.analysis.models import Answer, Model, Running, SurrogateLike
 from tissuecast.analysis.observations import Misfit, Observation
 from tissuecast.analysis.tempering import POPULATIONS
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.space import Space
 
@@ -107,7 +107,7 @@ def calibrate(
     """
     models.check(model, space)
     measured.check(observations)
-    scrambles.whole("n", n, 1, 100_000)
+    require_whole("n", n, 1, 100_000)
     target = _Target(
         model, space, observations, discrepancy or {}, seed, Running(workers, executor)
     )

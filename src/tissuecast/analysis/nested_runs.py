@@ -123,4 +123,5 @@ def _joined(parts: Sequence[Ensemble]) -> Ensemble:
         joined,
         pd.concat([part.failures for part in parts]),
         pd.concat([part.seconds for part in parts]),
+        any(part.random for part in parts),
     )

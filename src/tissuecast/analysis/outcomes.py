@@ -13,8 +13,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from tissuecast.analysis.columns import Array, Columns, Rows, Selection
 from tissuecast.analysis.estimate import Estimate, labelled, tails
-from tissuecast.analysis.scrambles import SCRAMBLES, standard_error, stream, whole
-from tissuecast.core.errors import InputError
+from tissuecast.analysis.scrambles import SCRAMBLES, standard_error, stream
+from tissuecast.core.errors import InputError, require_whole
 
 SOURCES = ("inputs", "simulator", "surrogate")
 Parts = tuple[Array, Array, Array]
@@ -158,7 +158,7 @@ class Outcomes:
 
         It treats the points as independent, so it overstates the errors of a smooth model.
         """
-        whole("resamples", resamples, 20, 100_000)
+        require_whole("resamples", resamples, 20, 100_000)
         return replace(self, _bootstrap=(resamples, seed))
 
     def _mean(self) -> Parts:

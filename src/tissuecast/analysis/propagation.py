@@ -14,7 +14,7 @@ from tissuecast.analysis.ledger import Ledger
 from tissuecast.analysis.models import Model, Running, SurrogateLike
 from tissuecast.analysis.outcomes import Outcomes, Sample
 from tissuecast.analysis.scrambles import SCRAMBLES
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.space import MOST_POINTS, Space
 
@@ -74,7 +74,7 @@ def propagate(
         )
     if n is None:
         n = _SURROGATE_POINTS if isinstance(model, SurrogateLike) else _SIMULATOR_POINTS
-    scrambles.whole("n", n, scrambles.FEWEST_POINTS, MOST_POINTS)
+    require_whole("n", n, scrambles.FEWEST_POINTS, MOST_POINTS)
     if isinstance(model, SurrogateLike):
         return _through_surrogate(model, scrambles.points(space, n, seed), seed, progress)
     return _through_simulator(Ledger(model, space, seed, running), n, repeats)
@@ -125,7 +125,7 @@ def _through_surrogate(
 
 
 def _through_simulator(ledger: Ledger, n: int, repeats: int | None) -> Outcomes:
-    scrambles.whole("repeats", repeats or 0, 0, n)
+    require_whole("repeats", repeats or 0, 0, n)
     answer = ledger.first(n)
     rows = np.flatnonzero(answer.succeeded)
     if len(np.unique(rows % SCRAMBLES)) < SCRAMBLES:
@@ -183,7 +183,7 @@ def _counts(runs: Sequence[int] | None) -> tuple[int, int]:
     if not (isinstance(runs, Sequence) and len(runs) == 2):
         raise InputError(f"runs is {runs!r}; expected (cheap, costly), such as (2000, 100).")
     many, few = runs
-    scrambles.whole("The number of costly runs", few, scrambles.FEWEST_POINTS, MOST_POINTS)
+    require_whole("The number of costly runs", few, scrambles.FEWEST_POINTS, MOST_POINTS)
     if many != 0:
-        scrambles.whole("The number of cheap runs", many, few, MOST_POINTS)
+        require_whole("The number of cheap runs", many, few, MOST_POINTS)
     return many, few

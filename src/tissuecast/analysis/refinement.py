@@ -16,7 +16,7 @@ from tissuecast.analysis.models import Running, SurrogateLike
 from tissuecast.analysis.nested_runs import MOST_RUNS, NestedRuns
 from tissuecast.analysis.next_runs import Doubt
 from tissuecast.core.ensemble import Ensemble
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.simulator import Simulator
 from tissuecast.core.space import Space
@@ -85,13 +85,13 @@ def refine(
         budget: The seconds that all runs may add up to.
         costs: The price of one run of each simulator in the budget's unit, in place of its time.
         batch: The fewest runs to add at once. Set it to the number of workers to keep them busy.
-        noise: As in `fit_multifidelity`. A random simulator needs "learn".
+        noise: As in `fit_multifidelity`.
         workers, executor, store: As in `run`.
     """
     chain = list(simulators) if isinstance(simulators, Sequence) else [simulators]
     _check(chain, space, target, budget)
     models.check_prices(budget, costs, len(chain))
-    scrambles.whole("batch", batch, 1, _MOST_BATCH)
+    require_whole("batch", batch, 1, _MOST_BATCH)
     study = NestedRuns(chain, space, costs, seed, Running(workers, executor, store, progress))
     limit = np.inf if budget is None else budget
     study.start(limit)

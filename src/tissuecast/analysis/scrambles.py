@@ -9,7 +9,7 @@ from scipy import special
 from scipy.stats import qmc
 
 from tissuecast.analysis.columns import Array
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import require_whole
 from tissuecast.core.space import Space
 
 SCRAMBLES = 8
@@ -62,15 +62,10 @@ def standard_error(pooled: Array, each: Sequence[Array] | Array) -> Array:
 
 def stream(seed: int, *key: int) -> np.random.Generator:
     """One of a seed's independent generators. None is the generator of a simulator's run."""
-    whole("seed", seed, 0, 2**128)
+    require_whole("seed", seed, 0, 2**128)
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, 0, 0, *key)))
 
 
 def derived_seed(seed: int, *key: int) -> int:
     """`stream`, for a callee that takes a whole number."""
     return int(stream(seed, *key).integers(2**63))
-
-
-def whole(name: str, value: object, least: int, most: int) -> None:
-    if not (isinstance(value, int | np.integer) and least <= value <= most):
-        raise InputError(f"{name} is {value!r}; expected a whole number from {least} to {most:,}.")

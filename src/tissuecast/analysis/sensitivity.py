@@ -16,7 +16,7 @@ from tissuecast.analysis.estimate import Estimate, labelled
 from tissuecast.analysis.models import Model, Running, SurrogateLike
 from tissuecast.analysis.scrambles import SCRAMBLES
 from tissuecast.analysis.variance_sums import VarianceSums
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.simulator import Simulator
 from tissuecast.core.space import MOST_POINTS, Space
@@ -98,7 +98,7 @@ def sobol_indices(
     members = _members(space, groups or {})
     if n is None:
         n = int(np.clip(2 ** int(np.log2(_USUAL_EVALUATIONS / (len(members) + 2))), 1024, 8192))
-    scrambles.whole("n", n, 2 * scrambles.FEWEST_POINTS, MOST_POINTS // (len(members) + 2))
+    require_whole("n", n, 2 * scrambles.FEWEST_POINTS, MOST_POINTS // (len(members) + 2))
     design = _Design(space, np.array(list(members.values())), n, seed)
     if isinstance(model, SurrogateLike):
         found = _of_surrogate(model, design, seed, progress)

@@ -7,7 +7,6 @@ A file has the attributes `format`, `version`, `kind` and `content`. The content
 import json
 import os
 import pkgutil
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tissuecast.core.atomic import write_whole
 from tissuecast.core.errors import InputError
 
 FORMAT = "tissuecast archive"
@@ -45,16 +45,9 @@ def save(path: str | os.PathLike[str], kind: str, content: Mapping[str, Any]) ->
     # Built in memory, so that a full disk is a plain OSError and not a failure inside HDF5.
     checksums = {name: {"fletcher32": True} for name in arrays}
     image = xr.Dataset(arrays, attrs=attributes).to_netcdf(engine="h5netcdf", encoding=checksums)
-    partial = path.parent / f".{uuid.uuid4().hex}.partial"
     try:
-        with partial.open("wb") as file:
-            file.write(image)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        write_whole(path, image)
     except OSError as error:
-        if partial.exists():
-            partial.unlink()
         raise InputError(
             f"{path} could not be written: {error.strerror}. "
             "Name a file in a folder that exists and has room."

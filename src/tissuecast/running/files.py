@@ -1,26 +1,11 @@
-"""Writing that a kill or a full disk cannot leave half done."""
+"""What users are told when runs cannot be stored."""
 
 import errno
-import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tissuecast.core.errors import InputError
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Put `content` at `path` by one rename, which is atomic on a cluster's shared disk too."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @contextmanager

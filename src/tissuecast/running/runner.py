@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tissuecast.core.ensemble import Ensemble
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.simulator import Simulator
 from tissuecast.core.space import MOST_POINTS, numeric_points
@@ -101,7 +101,7 @@ def run(
 def slots_for(simulator: Simulator, workers: int | None, local: bool) -> int:
     """How many runs may go at once on `workers` cores."""
     if workers is not None:
-        _whole("workers", workers, 1, MOST_WORKERS)
+        require_whole("workers", workers, 1, MOST_WORKERS)
     cores = workers or (loky.cpu_count() if local else MOST_WORKERS)
     if isinstance(simulator, Program):
         return min(max(1, cores // simulator.cores), simulator.at_once or cores)
@@ -145,8 +145,8 @@ def plan(design: pd.DataFrame, seed: int, replicates: int) -> Runs:
     inputs = numeric_points(design, "design")
     if taken := {"run", "reason", "transient"}.intersection(design.columns):
         raise InputError(f"An input is named {min(taken)}, which ensembles use; rename it.")
-    _whole("seed", seed, 0, 2**128)
-    _whole("replicates", replicates, 1, max(1, MOST_POINTS // len(design)))
+    require_whole("seed", seed, 0, 2**128)
+    require_whole("replicates", replicates, 1, max(1, MOST_POINTS // len(design)))
     index = design.index
     numbered = (
         index.dtype.kind in "iu"
@@ -156,8 +156,3 @@ def plan(design: pd.DataFrame, seed: int, replicates: int) -> Runs:
     points = index.to_numpy(np.int64) if numbered else np.arange(len(design))
     keys = np.column_stack([points.repeat(replicates), np.tile(range(replicates), len(points))])
     return Runs(tuple(design.columns), int(seed), keys, inputs.repeat(replicates, axis=0))
-
-
-def _whole(name: str, value: int, least: int, most: int) -> None:
-    if not (isinstance(value, int | np.integer) and least <= value <= most):
-        raise InputError(f"{name} is {value!r}; expected a whole number from {least} to {most:,}.")

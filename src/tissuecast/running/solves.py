@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
+from tissuecast.core.atomic import write_whole
 from tissuecast.core.errors import RunFailed
 from tissuecast.running import logs
 from tissuecast.running.batch import SECONDS, RunInterrupted
-from tissuecast.running.files import disk_errors, write_whole
+from tissuecast.running.files import disk_errors
 from tissuecast.running.fingerprints import digest
 from tissuecast.running.pool import THREAD_VARIABLES
 from tissuecast.running.processes import Ending, execute

@@ -19,9 +19,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tissuecast.core.atomic import write_whole
 from tissuecast.core.errors import InputError
 from tissuecast.running.batch import Batch, Failure, Runs, identities
-from tissuecast.running.files import disk_errors, write_whole
+from tissuecast.running.files import disk_errors
 from tissuecast.running.fingerprints import digest
 from tissuecast.running.outputs import Layout
 

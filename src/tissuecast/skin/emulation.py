@@ -10,7 +10,6 @@ import xarray as xr
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.core.errors import RunFailed
 from tissuecast.core.progress import Progress
-from tissuecast.core.space import Space
 from tissuecast.running.runner import run
 from tissuecast.skin.expansion import Expansion
 from tissuecast.skin.simulation import OUTPUTS
@@ -43,16 +42,13 @@ class Emulator:
         if self.surrogate is None:
             exact = self.runs.outputs.isel(run=[0] * len(points)).drop_vars("run")
             return Guess(exact, 0 * exact)
-        prediction = self.surrogate.predict(self._features(points))
+        prediction = self.surrogate.predict(self.expansion.features(points))
         return Guess(_bounded(prediction.mean), prediction.sd)
 
     def sample(self, points: pd.DataFrame, n: int, *, seed: int) -> xr.Dataset:
         if self.surrogate is None:
             return self.predict(points).mean.expand_dims(draw=n)
-        return _bounded(self.surrogate.sample(self._features(points), n, seed=seed))
-
-    def _features(self, points: pd.DataFrame) -> pd.DataFrame:
-        return self.expansion.features(points[list(self.expansion.ranges)])
+        return _bounded(self.surrogate.sample(self.expansion.features(points), n, seed=seed))
 
 
 def emulate(
@@ -63,7 +59,7 @@ def emulate(
     if not ranges:
         design = pd.DataFrame([expansion.assumptions])
         return Emulator(expansion, run(expansion, design, workers=1, progress=progress), None)
-    design = Space(ranges).latin_hypercube(runs or usual_runs(len(ranges)), seed=seed)
+    design = expansion.design(runs or usual_runs(len(ranges)), seed)
     ensemble = run(expansion, design, workers=workers, progress=progress)
     failures = ensemble.failures
     if len(failures) > MOST_FAILED * len(design):
@@ -76,8 +72,8 @@ def emulate(
 
 
 def usual_runs(unknowns: int) -> int:
-    """20 runs for the two unknowns of the published prior, and 60 for the seven of the wide."""
-    return 4 + 8 * unknowns
+    """20 runs for the two unknowns of the published prior, and 45 for the seven of the wide."""
+    return 10 + 5 * unknowns
 
 
 def _bounded(outputs: xr.Dataset) -> xr.Dataset:

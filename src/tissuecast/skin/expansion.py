@@ -7,11 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from tissuecast.core.designs import latin_hypercube
 from tissuecast.skin.case import Known
 from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.protocol import Protocol
 from tissuecast.skin.prior import realise
 from tissuecast.skin.simulation import OUTPUTS, Model, simulate
+
+_LOGARITHMIC = {"shear_modulus_mpa": 0.0, "growth_rate_per_hour": 0.002, "margin_mm": 0.0}
+"""Parameters that act more evenly on a logarithmic scale, with a shift where they can be zero."""
 
 
 @dataclass(frozen=True)
@@ -36,20 +40,35 @@ class Expansion:
         expander, tissue = realise(self.expander, middles | dict(inputs))
         return simulate(expander, self.protocol, tissue, model=self.model, fields=fields)
 
+    def design(self, runs: int, seed: int) -> pd.DataFrame:
+        """A Latin hypercube that is even on the surrogate's scales and crowds towards the edges.
+
+        A surrogate errs most at the edges. With many inputs most points lie near one already.
+        """
+        ranges = self.ranges
+        even = latin_hypercube(runs, len(ranges), seed)
+        shares = even + (np.sin(np.pi * even / 2) ** 2 - even) / len(ranges)
+        design = {}
+        for (name, (low, high)), share in zip(ranges.items(), shares.T, strict=True):
+            if (shift := _LOGARITHMIC.get(name)) is None:
+                design[name] = low + share * (high - low)
+            else:
+                design[name] = (low + shift) * ((high + shift) / (low + shift)) ** share - shift
+        return pd.DataFrame(design)
+
     def features(self, points: pd.DataFrame) -> pd.DataFrame:
         """The inputs as the surrogate sees them.
 
         The skin's modulus and the wall's act only through their ratio, which spares an input.
-        Ratios, rates and margins act more evenly on a logarithmic scale, which for the rate is
-        shifted to admit zero.
         """
-        values = {**self.assumptions, **points}
-        features = points.drop(columns=["shear_modulus_mpa", "wall_n_per_mm"], errors="ignore")
-        if len(features.columns) < len(points.columns):
-            sheet = values["shear_modulus_mpa"] * values["thickness_mm"]
-            features["stiffness_ratio"] = np.log(sheet / values["wall_n_per_mm"])
-        if "growth_rate_per_hour" in points:
-            features["growth_rate_per_hour"] = np.log(points["growth_rate_per_hour"] + 0.002)
-        if "margin_mm" in points:
-            features["margin_mm"] = np.log(points["margin_mm"])
-        return features
+        values = {**self.assumptions, **{name: points[name].to_numpy() for name in self.ranges}}
+        features = {}
+        for name in self.ranges:
+            if name in ("shear_modulus_mpa", "wall_n_per_mm"):
+                sheet = np.multiply(values["shear_modulus_mpa"], values["thickness_mm"])
+                features["stiffness_ratio"] = np.log(sheet / values["wall_n_per_mm"])
+            elif name in _LOGARITHMIC:
+                features[name] = np.log(np.add(values[name], _LOGARITHMIC[name]))
+            else:
+                features[name] = values[name]
+        return pd.DataFrame(features, index=points.index)

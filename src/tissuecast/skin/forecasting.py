@@ -1,22 +1,24 @@
 """From a patient's case to a forecast."""
 
 import math
+from dataclasses import dataclass
 
+import pandas as pd
 import xarray as xr
 
 from tissuecast.analysis.propagation import propagate
-from tissuecast.analysis.scrambles import whole
 from tissuecast.analysis.sensitivity import sobol_indices
-from tissuecast.core.errors import InputError, RunFailed
+from tissuecast.core.errors import InputError, RunFailed, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.skin.case import Case, Known, Placement
-from tissuecast.skin.emulation import emulate
+from tissuecast.skin.emulation import Guess, emulate
 from tissuecast.skin.expansion import Expansion
 from tissuecast.skin.patient import Member, Patient
 from tissuecast.skin.prior import Prior, assumptions
 from tissuecast.skin.results import ExpanderForecast, Forecast
 
 FEWEST_RUNS, MOST_RUNS = 5, 1000
+_DRAWS = 2048
 
 
 def forecast(
@@ -33,7 +35,7 @@ def forecast(
     Args:
         prior: "wide" varies every parameter that is rarely known. "published" varies only the
             skin's modulus and growth rate, and gives ranges too narrow to plan by.
-        runs: Of the finite-element model, for each expander. By default 60 on the wide prior and
+        runs: Of the finite-element model, for each expander. By default 45 on the wide prior and
             20 on the published one.
         workers: The cores to use; all by default. The result does not depend on them.
 
@@ -43,8 +45,8 @@ def forecast(
     if not isinstance(case, Case):
         raise InputError(f"The case is {case!r:.60}; expected a Case, such as read_case(path).")
     if runs is not None:
-        whole("runs", runs, FEWEST_RUNS, MOST_RUNS)
-    whole("seed", seed, 0, 2**63)
+        require_whole("runs", runs, FEWEST_RUNS, MOST_RUNS)
+    require_whole("seed", seed, 0, 2**63)
     learned = [
         _learn(placement, assumptions(case, placement, prior), runs, seed, workers, progress)
         for placement in case.placements
@@ -55,9 +57,9 @@ def forecast(
     expanders: list[ExpanderForecast] = []
     for placement, (member, central) in zip(case.placements, learned, strict=True):
         progress("Drawing outcomes", len(expanders), steps)
-        outcomes = propagate(member, space, seed=seed)
+        outcomes = propagate(member, space, _DRAWS, seed=seed)
         expanders.append(ExpanderForecast(placement, member.emulator, outcomes, central))
-    totals = propagate(patient, space, seed=seed)
+    totals = propagate(patient, space, _DRAWS, seed=seed)
     progress("Drawing outcomes", steps - 1, steps)
     importance = _importance(patient, seed)
     progress("Drawing outcomes", steps, steps)
@@ -88,11 +90,25 @@ def _learn(
         raise RunFailed(f'Expander "{placement.name}": {error}') from error
 
 
+@dataclass(frozen=True)
+class _MeanOf:
+    """The patient's surrogate without its error, which a mere ranking need not pay to draw."""
+
+    patient: Patient
+
+    def predict(self, points: pd.DataFrame) -> Guess:
+        mean = self.patient.predict(points).mean
+        return Guess(mean, 0 * mean)
+
+    def sample(self, points: pd.DataFrame, n: int, *, seed: int) -> xr.Dataset:
+        return self.predict(points).mean.expand_dims(draw=n)
+
+
 def _importance(patient: Patient, seed: int) -> dict[str, float]:
     groups = patient.parameters
     if not groups:
         return {}
-    indices = sobol_indices(patient, patient.space, 512, groups=groups, seed=seed)
+    indices = sobol_indices(_MeanOf(patient), patient.space, 512, groups=groups, seed=seed)
     shares = {name: float(indices.total["new_skin_cm2"].sel(input=name)) for name in groups}
     defined = [(name, share) for name, share in shares.items() if not math.isnan(share)]
     return dict(sorted(defined, key=lambda pair: -pair[1]))

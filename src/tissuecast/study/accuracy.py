@@ -59,4 +59,6 @@ class _Stored:
         if not len(runs):
             failure = runs.failures.iloc[0]
             raise (RunInterrupted if failure["transient"] else RunFailed)(failure["reason"])
+        if runs.random:
+            rng.random()  # A draw from this generator is how the caller learns of the noise.
         return runs.outputs.isel(run=0, drop=True).assign_attrs({SECONDS: runs.seconds.iloc[0]})

@@ -88,8 +88,7 @@ def analyse(study: Study, ensembles: Sequence[Ensemble], progress: Progress = si
     progress("fit", 0, 1)
     with located(str(study.path)):
         levels = _on_common_times(named, notes)
-        noise = ["learn" if study.noisy or runs.random else None for runs in levels]
-        surrogate = fit_multifidelity(levels, noise=noise)
+        surrogate = fit_multifidelity(levels, noise="learn" if study.noisy else None)
     progress("fit", 1, 1)
     outcomes = propagate(surrogate, study.space, seed=study.seed, progress=progress)
     sensitivity = sobol_indices(surrogate, study.space, seed=study.seed, progress=progress)

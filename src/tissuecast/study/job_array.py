@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from tissuecast.core.atomic import write_whole
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.core.errors import InputError
 from tissuecast.running.assembly import assemble
-from tissuecast.running.files import disk_errors, write_whole
+from tissuecast.running.files import disk_errors
 from tissuecast.running.program import Program
 from tissuecast.running.runner import missing, plan, settled
 from tissuecast.study.definition import Level, Study

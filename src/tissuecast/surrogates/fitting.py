@@ -29,7 +29,8 @@ def fit_gp(x: Any, y: Any = None, *, kernel: str = "auto", noise: Any = None) ->
         kernel: "auto", or "squared_exponential" for that kernel alone, with no warps.
         noise: The standard deviation of the runs' noise: one number, one for each run, or one for
             each value of `y`; 0 is exact. "learn" estimates it. If it is left out, the simulator
-            is taken to be deterministic unless repeated runs differ.
+            is taken to be deterministic, unless repeated runs differ or it drew random numbers
+            for an Ensemble.
     """
     if isinstance(x, Ensemble) and y is not None:
         raise InputError("An Ensemble holds its own outputs; call fit_gp(ensemble) without y.")
@@ -63,6 +64,10 @@ def fit_multifidelity(
         raise InputError(
             f"The noise has {len(noises)} entries; expected one for each of {len(levels)} levels."
         )
+    noises = [
+        "learn" if own is None and isinstance(level, Ensemble) and level.random else own
+        for level, own in zip(levels, noises, strict=True)
+    ]
     trainings, inputs, outputs = read_levels(levels, noises)
     *cheaper, costly = trainings
     counts = tuple(len(level.x) for level in trainings)
