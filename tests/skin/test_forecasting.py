@@ -7,8 +7,8 @@ import tissuecast as tc
 from tissuecast import skin
 from tissuecast.core.progress import silent
 from tissuecast.skin.emulation import emulate
-from tissuecast.skin.expansion import Expansion
 from tissuecast.skin.prior import assumptions
+from validation.skin_cases import expansions
 from validation.skin_surrogates import fresh_runs, scores
 
 FIRST = skin.Placement("first", "face", skin.Round(diameter_mm=40), skin.Protocol([0, 7], [25, 25]))
@@ -77,34 +77,37 @@ def test_the_workers_do_not_change_the_result():
     assert forecast(workers=2).to_dict() == forecast().to_dict()
 
 
-def fail_below(monkeypatch, modulus):
+def fail_softest(monkeypatch, count):
+    """Make `count` of ten runs fail. Returns the modulus below which they do."""
+    design = expansions("published")["forehead"].design(10, seed=0)
+    modulus = np.sort(design["shear_modulus_mpa"])[count]
+
     def simulate(expander, protocol, tissue, **options):
         if tissue.shear_modulus_mpa < modulus:
             raise tc.RunFailed("made to fail")
         return skin.simulate(expander, protocol, tissue, **options)
 
     monkeypatch.setattr("tissuecast.skin.expansion.simulate", simulate)
+    return modulus
 
 
 def test_a_failed_run_is_reported_with_its_inputs(monkeypatch):
-    fail_below(monkeypatch, 0.19)
+    modulus = fail_softest(monkeypatch, 1)
     found = forecast(runs=10).to_dict()
     (failure,) = found["expanders"][0]["failed_runs"]
     assert found["failed_runs"] == 1
-    assert failure["shear_modulus_mpa"] < 0.19
+    assert failure["shear_modulus_mpa"] < modulus
     assert "made to fail" in failure["reason"]
 
 
 def test_many_failed_runs_stop_the_forecast(monkeypatch):
-    fail_below(monkeypatch, 0.46)
+    fail_softest(monkeypatch, 4)
     with pytest.raises(tc.RunFailed, match=r'"first": 4 of 10'):
         forecast(runs=10)
 
 
 def test_the_surrogate_is_accurate_on_fresh_runs():
-    case = skin.Case("synthetic", placements=(FIRST,))
-    known = assumptions(case, FIRST, "published")
-    expansion = Expansion(FIRST.expander, FIRST.protocol, known)
+    expansion = expansions("published")["forehead"]
     emulator = emulate(expansion, 20, 0, 1, silent)
     table = scores(emulator, fresh_runs(expansion, 15, workers=1))
     assert table["l2_percent"].max() < 0.1

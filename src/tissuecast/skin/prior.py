@@ -1,7 +1,7 @@
 """What is assumed of the tissue and the expander where a case does not say."""
 
 from dataclasses import fields, replace
-from typing import Literal
+from typing import Any, Literal
 
 from tissuecast.core.errors import InputError
 from tissuecast.skin.case import OWN_PARAMETERS, PARAMETERS, Case, Known, Placement
@@ -34,7 +34,8 @@ def assumptions(case: Case, placement: Placement, prior: Prior) -> dict[str, Kno
         ranges = _PUBLISHED
     else:
         raise InputError(f'prior is {prior!r}; expected "wide" or "published".')
-    defaults = vars(Skin()) | {each.name: each.default for each in fields(Expander)}
+    defaults: dict[str, Any] = {each.name: each.default for each in fields(Expander)}
+    defaults |= vars(Skin())
     given = {
         name: value
         for name, value in vars(expander).items()

@@ -8,15 +8,15 @@ TARGET_MM = 1.0
 HOURS = np.linspace(0, 24, 25)
 
 
-def coarse(inputs, rng):
+def coarse(inputs: dict[str, float], rng: np.random.Generator) -> xr.Dataset:
     return spread(inputs, cells=8, steps_per_hour=1)
 
 
-def fine(inputs, rng):
+def fine(inputs: dict[str, float], rng: np.random.Generator) -> xr.Dataset:
     return spread(inputs, cells=160, steps_per_hour=100)
 
 
-def spread(inputs, cells, steps_per_hour):
+def spread(inputs: dict[str, float], cells: int, steps_per_hour: int) -> xr.Dataset:
     """Backward Euler on dc/dt = D d²c/dx² - k c, where c is a share of the fresh patch's."""
     step = 1 / steps_per_hour
     ratio = inputs["diffusivity_mm2_per_hour"] * step / (THICKNESS_MM / cells) ** 2

@@ -1,0 +1,54 @@
+"""The Python examples in the manual run, and say what the pages say."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def run_page(tmp_path, monkeypatch):
+    def run(name):
+        names, text = {}, (ROOT / "docs" / name).read_text(encoding="utf-8")
+        for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+            exec(block, names)
+        return names
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+def test_calibration_narrows_the_forecast(run_page):
+    names = run_page("analysis.md")
+    day_28 = names["narrower"].mean["height"].sel(day=28)
+    assert float(day_28) == pytest.approx(24, abs=0.5)
+    assert (names["narrower"].sd <= names["out"].sd)["height"][1:].all()
+    assert names["result"].reached
+
+
+def test_the_skin_forecast_brackets_the_run_with_usual_tissue(run_page):
+    names = run_page("skin.md")
+    low, usual, high = (float(names[key]["new_skin_cm2"][-1]) for key in ("low", "result", "high"))
+    assert low < usual < high
+    assert 0 < names["forecast"].chance_of_cover < 1
+    assert Path("skin.pvd").is_file()
+
+
+def test_six_costly_runs_and_a_cheap_level_learn_a_fast_wave(run_page):
+    prediction = run_page("surrogates.md")["again"].predict([0.25])
+    assert prediction.mean == pytest.approx([2 * -0.958924 + 0.25], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    text = page.read_text(encoding="utf-8")
+    for name, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / name if name else page
+        assert target.is_file()
+        if heading:
+            titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
