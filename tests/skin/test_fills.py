@@ -50,7 +50,6 @@ def test_the_sheet_with_the_fills_is_found_among_others(tmp_path):
         ("day,volume_ml\n0,15\n14,20\n7,22\n", "row 4: day 7 follows day 14"),
         ("date,volume_ml\n2027-01-08,15\n2027-01-01,20\n", "row 3: 2027-01-01 follows 2027-01-08"),
         ("day,volume_ml\n0,15\n7,163\n", "row 3: the volume is 163 ml; expected at most 162"),
-        ("day,volume_ml\n0,15\n", "The number of visits is 1"),
         ("day,added_ml\n0,5\n7,-6\n", "row 3: added_ml takes the total to -1 ml"),
         ("day,added_ml,volume_ml\n0,5,5\n7,5,12\n", "row 3: 5 ml were added, but .* by 7 ml"),
         ("day,added_ml,removed_ml\n0,5,0\n7,0,2\n", '"removed_ml" would not be counted'),

@@ -148,3 +148,10 @@ def test_the_rule_of_thumb_is_a_share_of_a_box_or_of_a_cap():
 def test_bad_options_are_refused(options):
     with pytest.raises(tc.InputError, match=next(iter(options))):
         forecast(**options)
+
+
+def test_one_visit_can_be_simulated_but_not_forecast():
+    once = replace(FIRST, expander=skin.Round(40), protocol=skin.Protocol([0], [25]))
+    assert skin.simulate(once.expander, once.protocol)["stretch_avg"].item() > 1.1
+    with pytest.raises(tc.InputError, match="day of removal"):
+        forecast((once,))

@@ -119,6 +119,7 @@ def forecast(
     case = make_case(file, sizes, known, patient)
 
     from tissuecast.cli import skin_files
+    from tissuecast.core.documents import located
 
     study, names = ("forecast", case, prior, runs, seed), skin_files.OF_FORECAST
     destination = Destination.claim(out, study=study, names=names) if out else None
@@ -126,7 +127,7 @@ def forecast(
         destination = Destination.first_free(
             Path(f"{file.stem}-forecast"), study=study, names=names
         )
-    with show_progress() as progress, announce_compiling():
+    with located(str(file)), show_progress() as progress, announce_compiling():
         result = skin.forecast(
             case, prior=prior, runs=runs, seed=seed, workers=workers, progress=progress
         )

@@ -47,6 +47,12 @@ def forecast(
     if runs is not None:
         require_whole("runs", runs, FEWEST_RUNS, MOST_RUNS)
     require_whole("seed", seed, 0, 2**63)
+    for placement in case.placements:
+        if len(placement.protocol.days) == 1:
+            raise InputError(
+                f'The fills of "{placement.name}" have one visit, so the skin has no time to grow. '
+                "A forecast ends at the last visit: add the day of removal, with its volume."
+            )
     learned = [
         _learn(placement, assumptions(case, placement, prior), runs, seed, workers, progress)
         for placement in case.placements

@@ -65,7 +65,7 @@ class Expander(ABC):
                 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class _Oblong(Expander):
     width_mm: float
     length_mm: float
@@ -87,7 +87,7 @@ class _Oblong(Expander):
         return max(self.width_mm, self.length_mm)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Rectangle(_Oblong):
     """A rectangular base. "Across" is its shorter side, whichever name that is given."""
 
@@ -96,7 +96,7 @@ class Rectangle(_Oblong):
         return self.width_mm * self.length_mm / 100
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Round(Expander):
     """A circular base."""
 
@@ -115,7 +115,7 @@ class Round(Expander):
         return math.pi * self.diameter_mm**2 / 400
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Crescent(_Oblong):
     """The region between two circular arcs that share their tips.
 

@@ -45,10 +45,10 @@ class Protocol:
                 f"There are {len(self.days)} days and {len(self.volumes_ml)} volumes; "
                 "give one volume for each day."
             )
-        if not 2 <= len(self.days) <= MOST_VISITS:
+        if not 1 <= len(self.days) <= MOST_VISITS:
             raise InputError(
-                f"The number of visits is {len(self.days)}; expected 2 to {MOST_VISITS}. The "
-                "forecast ends at the last one, so end with the day of removal and its volume."
+                f"The number of visits is {len(self.days)}; expected 1 to {MOST_VISITS}. "
+                "List the days on which the volume changes, and the day of removal."
             )
         for index in range(len(self.days)):
             self._check_visit(index)
