@@ -61,6 +61,7 @@ def trial(inputs, rng):
     error = abs(result["cavity_ml"] / result["volume_ml"].where(loaded) - 1)
     return {
         "volume_error": float(error.max()),
+        "refined": float(result.attrs["refinement"] > 1),
         "largest_stretch": float(result["stretch_max"].max()),
         "least_growth_step": float(result["growth_avg"].diff("day").min()),
     }
@@ -86,6 +87,7 @@ if __name__ == "__main__":
             **stored(f"robustness-{options.seed}"),
         )
     print(f"{len(runs)} of {options.cases} cases converged")
+    print(f"{runs.outputs['refined'].sum().item():.0f} of them needed a finer mesh")
     print(f"largest error of the volume: {float(runs.outputs['volume_error'].max()):.1e}")
     print(f"largest area stretch: {float(runs.outputs['largest_stretch'].max()):.1f}")
     print(f"seconds a case: median {runs.seconds.median():.2f}, most {runs.seconds.max():.1f}")

@@ -173,3 +173,16 @@ def test_a_fill_past_the_limit_and_an_unknown_model_are_refused():
         skin.simulate(FACE, skin.Protocol([0, 7], [20, 163]))
     with pytest.raises(tc.InputError, match="plane-strain"):
         skin.simulate(FACE, WEEK, model="2d")
+
+
+def test_under_stiff_skin_a_soft_full_balloon_neither_pierces_it_nor_leaves_its_pocket():
+    expander = skin.Round(30, wall_n_per_mm=0.4, empty_height_mm=3.5)
+    tissue = skin.Skin(shear_modulus_mpa=1, margin_mm=10, growth_rate_per_hour=0)
+    protocol = skin.Protocol([0], [32])
+    with pytest.raises(tc.RunFailed):
+        skin.simulate(expander, protocol, tissue, resolution=skin.Resolution(refinement=0.7))
+    last = skin.simulate(expander, protocol, tissue, fields=True).isel(day=-1)
+    balloon = last["position_mm"].values[np.unique(last["balloon"])]
+    assert np.hypot(*balloon[balloon[:, 2] < 4.5, :2].T).max() < 25.5
+    assert 20 < balloon[:, 2].max() < 7.5 + float(last["height_mm"])  # Under the outer surface.
+    assert last.attrs["refinement"] > 1

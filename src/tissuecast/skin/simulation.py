@@ -1,12 +1,14 @@
 """One run of a skin model, as a labelled Dataset."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 import numpy as np
 import xarray as xr
 from threadpoolctl import ThreadpoolController
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, RunFailed
 from tissuecast.core.progress import Progress, silent
 from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.finite_element import FiniteElement
@@ -28,6 +30,7 @@ OUTPUTS = (
     "advancement_mm",
 )
 
+_RESOLUTIONS = [Resolution(refinement=each) for each in (1.0, 1.6, 2.4)]
 _THREADS = ThreadpoolController()
 
 
@@ -52,10 +55,27 @@ def simulate(
     lists the expander's triangles. For plane strain it is `skin_outline_mm` and
     `expander_outline_mm`.
 
-    Raises `RunFailed` if no equilibrium is found.
+    Without a `resolution`, a run that the default mesh cannot resolve starts again on a finer one;
+    the attribute `refinement` says which served. Raises `RunFailed` if none finds an equilibrium.
     """
-    tissue, resolution = tissue or Skin(), resolution or Resolution()
     expander.check(protocol)
+    attempt = partial(_simulate, expander, protocol, tissue or Skin(), model, fields, progress)
+    *first, last = [resolution] if resolution else _RESOLUTIONS
+    for coarse in first:
+        with suppress(RunFailed):
+            return attempt(coarse)
+    return attempt(last)
+
+
+def _simulate(
+    expander: Expander,
+    protocol: Protocol,
+    tissue: Skin,
+    model: Model,
+    fields: bool,
+    progress: Progress,
+    resolution: Resolution,
+) -> xr.Dataset:
     mechanics: FiniteElement | PlaneStrain
     states: list[dict[str, tuple]] = []
     # The matrices are too small to share between threads, and one thread gives one rounding.
@@ -84,5 +104,5 @@ def simulate(
             "volume_ml": ("day", list(protocol.volumes_ml)),
             **(mechanics.topology() if fields else {}),
         },
-        attrs={"model": model},
+        attrs={"model": model, "refinement": resolution.refinement},
     )

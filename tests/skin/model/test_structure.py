@@ -7,6 +7,7 @@ from tissuecast import skin
 from tissuecast.skin.model.balloon import SLACK_STIFFNESS, balloon_energy, make_balloon
 from tissuecast.skin.model.envelope import solve
 from tissuecast.skin.model.equilibrium import Equilibrium
+from tissuecast.skin.model.pocket import pocket_energy
 from tissuecast.skin.model.solid import CORNERS, area_stretch, make_solid, solid_energy
 from tissuecast.skin.model.structure import Structure
 
@@ -119,3 +120,26 @@ def test_the_wall_is_incompressible_rubber_that_cannot_push(stretches, twice_the
     energy = balloon_energy(balloon, nodes * [*stretches, 1], np.zeros((3, 3)), NO_TANGENT)
     slack = SLACK_STIFFNESS * sum((stretch - 1) ** 2 for stretch in stretches)
     assert energy == pytest.approx(twice_the_energy + slack)
+
+
+@pytest.mark.parametrize("expander", SHAPES)
+def test_the_pockets_side_pushes_only_what_is_past_the_clamp_and_has_an_exact_tangent(expander):
+    structure = Structure(expander, skin.Skin(margin_mm=5), skin.Resolution(refinement=0.5))
+    mesh, pocket = structure.mesh, structure.pocket
+    rng = np.random.default_rng(4)
+
+    def evaluate(x):
+        gradient, tangent = np.zeros_like(x), np.empty((len(pocket.cells), 3, 1, 3, 1))
+        energy = pocket_energy(pocket, x, gradient, tangent)
+        return energy, gradient.ravel(), dense([(pocket.cells, tangent)], len(x))
+
+    x = mesh.nodes + np.array([0, 0, 1])
+    x[mesh.balloon[-2], 0] += 3
+    assert evaluate(x)[0] == 0
+    x[mesh.balloon[-2], 0] += rng.uniform(3, 4, mesh.balloon.shape[1])
+    energy, gradient, tangent = evaluate(x)
+    assert energy > 0
+    step = 1e-6 * rng.normal(size=x.shape)
+    ahead, behind = evaluate(x + step), evaluate(x - step)
+    assert (ahead[0] - behind[0]) / 2 == pytest.approx(gradient @ step.ravel())
+    assert (ahead[1] - behind[1]) / 2 == pytest.approx(tangent @ step.ravel(), abs=1e-10)

@@ -94,6 +94,8 @@ class Equilibrium:
             step = -self._inverse.times(state.forces)
             descent = -float(np.vdot(step, state.forces))
             if descent < enough:
+                if self._structure.pierced(state.x):
+                    break
                 return state
             length, after = self._search(state, step, descent)
             if after is None and refactorise:

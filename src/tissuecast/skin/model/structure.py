@@ -10,11 +10,16 @@ from tissuecast.skin.model.balloon import (
     make_balloon,
     stiffen_balloon,
 )
-from tissuecast.skin.model.contact import PAIR_NODES, contact_energy, make_contact, restart_search
+from tissuecast.skin.model.contact import (
+    PAIR_NODES,
+    contact_energy,
+    make_contact,
+    restart_search,
+)
 from tissuecast.skin.model.envelope import Blocks, Factor, factorise
 from tissuecast.skin.model.expanders import Expander
-from tissuecast.skin.model.floor import floor_energy, make_floor
 from tissuecast.skin.model.mesh import Resolution, build_mesh, hexahedra
+from tissuecast.skin.model.pocket import make_pocket, pocket_energy
 from tissuecast.skin.model.solid import make_solid, solid_energy, stiffen_solid
 from tissuecast.skin.model.tissue import Skin
 
@@ -47,7 +52,7 @@ class Structure:
         sheet = tissue.shear_modulus_mpa * tissue.thickness_mm
         penalty = _PENALTY * sheet * (resolution.refinement / expander.across_mm) ** 2
         self.width_mm, self.base_mm2 = expander.across_mm, 100 * expander.base_cm2 / mesh.copies
-        self.floor = make_floor(mesh, penalty * self.base_mm2 / mesh.balloon.size)
+        self.pocket = make_pocket(mesh, penalty * self.base_mm2 / mesh.balloon.size)
         self.balloon = make_balloon(mesh.nodes, mesh.triangles, expander.wall_n_per_mm)
         underside = self.solid.volumes[:: resolution.layers, :4]
         areas = underside * 2 * resolution.layers / tissue.thickness_mm
@@ -57,7 +62,7 @@ class Structure:
         self._pairs = np.empty((areas.size, PAIR_NODES), int)
         self._tangents = [
             np.empty((len(cells), 3, cells.shape[1], 3, cells.shape[1]))
-            for cells in (self.solid.cells, mesh.triangles, self._pairs, self.floor.cells)
+            for cells in (self.solid.cells, mesh.triangles, self._pairs, self.pocket.cells)
         ]
         # The skin is numbered by its shorter rows.
         across, along, _ = mesh.skin.shape
@@ -76,16 +81,31 @@ class Structure:
         """Search all of the balloon for each point of skin, as is needed after a large move."""
         restart_search(self.contact, x)
 
+    def pierced(self, x: np.ndarray) -> bool:
+        """Whether the balloon has come through the skin.
+
+        After too long a step the contact loses sight of it. And a soft wall under much pressure
+        can raise one node above the smooth surface that the contact sees, if its mesh is coarse.
+        """
+        corners = x[self.contact.faces[::4]]
+        middles, balloon = corners.mean(axis=1), x[self.mesh.balloon.ravel()]
+        ups = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
+        nearest = cdist(balloon, middles, "sqeuclidean").argmin(axis=1)
+        sizes = np.linalg.norm(ups, axis=1)[nearest]
+        heights = np.vecdot(balloon - middles[nearest], ups[nearest]) / sizes
+        # The nodes of a curved surface stand a little above the flat faces that touch it.
+        return bool((heights > 0.5 * np.sqrt(sizes)).any())
+
     def tangent(self, x: np.ndarray, pressure: float) -> Blocks:
         """The second derivative of energy − pressure·volume. The next call overwrites it."""
-        solid, balloon, contact, floor = self._tangents
+        solid, balloon, contact, pocket = self._tangents
         touching = self._evaluate(x, self._tangents)[2]
         add_pressure_tangent(self.balloon.cells, x, pressure, balloon)
         return [
             (self.solid.cells, solid),
             (self.balloon.cells, balloon),
             (self._pairs[:touching], contact[:touching]),
-            (self.floor.cells, floor),
+            (self.pocket.cells, pocket),
         ]
 
     def stiffen(self, blocks: Blocks, amount: float) -> None:
@@ -110,5 +130,5 @@ class Structure:
             return skin, gradient, 0
         wall = balloon_energy(self.balloon, x, gradient, tangents[1])
         penalty, touching = contact_energy(self.contact, x, gradient, self._pairs, tangents[2])
-        floor = floor_energy(self.floor, x, gradient, tangents[3])
-        return skin + wall + penalty + floor, gradient, touching
+        pocket = pocket_energy(self.pocket, x, gradient, tangents[3])
+        return skin + wall + penalty + pocket, gradient, touching
