@@ -38,7 +38,7 @@ TISSUE = skin.Skin()
 SHEAR, LAME = TISSUE.shear_modulus_mpa, TISSUE.lame_mpa
 FORCE_N_PER_MM3 = np.array([0.003, 0.002, 0.0005])
 STRAIN_OF_SIDES = np.array([0.25, 0.15, -0.22])
-STEPS, REPEATS = 4, 5
+STEPS, REPEATS = 4, 10
 
 
 class Slab:
@@ -160,8 +160,10 @@ def _ccx(slab, loaded):
     return len(re.findall(r"^ iteration \d+", log, re.M)), seconds, np.loadtxt(rows)[:, 1:]
 
 
-def best(solution):
-    return min((solution() for _ in range(REPEATS)), key=lambda found: found[0])
+def in_turns(solutions):
+    """The best of each. They take turns, so that all meet the same load on the machine."""
+    rounds = [{name: solution() for name, solution in solutions.items()} for _ in range(REPEATS)]
+    return {name: min((each[name] for each in rounds), key=lambda r: r[0]) for name in solutions}
 
 
 if __name__ == "__main__":
@@ -169,11 +171,11 @@ if __name__ == "__main__":
     parser.add_argument("--elements", type=int, default=30, help="along each side")
     slab = Slab(parser.parse_args().elements)
     os.environ["OMP_NUM_THREADS"] = "1"
-    solvers = felupe_solvers()
+    solutions = {"tissuecast": partial(ours, slab)}
+    for name, solver in felupe_solvers().items():
+        solutions[f"FElupe, {name}"] = partial(felupe, slab, solver)
     with threadpool_limits(1):
-        found = {"tissuecast": best(partial(ours, slab))}
-        for name, solver in solvers.items():
-            found[f"FElupe, {name}"] = best(partial(felupe, slab, solver))
+        found = in_turns(solutions)
     if shutil.which("ccx"):
         found["CalculiX"] = calculix(slab)
     own_seconds, own = found["tissuecast"]
