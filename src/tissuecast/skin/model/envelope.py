@@ -2,7 +2,7 @@
 
 Sliding contact gives the balloon's rows a reach several times that of the skin's, which would
 make a band mostly zeros. So each strip of `TILE` rows is stored only from its first nonzero
-column, and transposed: `values[origins[strip] + column, row % TILE]`. Cholesky's method fills
+tile, and transposed: `values[origins[strip] + column, row % TILE]`. Cholesky's method fills
 nothing outside that envelope, and all its work is in products of contiguous blocks.
 """
 
@@ -25,7 +25,7 @@ class Factor(NamedTuple):
     """L of K = L·Lᵀ, with each diagonal tile replaced by its inverse."""
 
     values: np.ndarray
-    firsts: np.ndarray  # (strip,) the first column stored
+    firsts: np.ndarray  # (strip,) the first nonzero column
     origins: np.ndarray  # (strip,) where column 0 would be stored
     unknowns: np.ndarray  # Where each unknown lies in the flattened (node, 3) coordinates.
 
@@ -43,7 +43,7 @@ def factorise(blocks: Blocks, fixed: np.ndarray, order: np.ndarray) -> Factor | 
     ends = firsts + TILE
     for cells, _ in blocks:
         _widen(cells, numbers, firsts)
-    origins = np.cumsum(ends - firsts) - ends
+    origins = np.cumsum(ends - firsts // TILE * TILE) - ends
     factor = Factor(np.zeros((origins[-1] + ends[-1], TILE)), firsts, origins, unknowns)
     padding = np.arange(len(unknowns), ends[-1])
     factor.values[origins[-1] + padding, padding % TILE] = 1
@@ -64,7 +64,7 @@ def _widen(cells: np.ndarray, numbers: np.ndarray, firsts: np.ndarray) -> None:
             for i in range(3):
                 if numbers[cells[cell, a], i] >= 0:
                     strip = numbers[cells[cell, a], i] // TILE
-                    firsts[strip] = min(firsts[strip], least - least % TILE)
+                    firsts[strip] = min(firsts[strip], least)
 
 
 @_kernel
@@ -91,6 +91,7 @@ def _add(cells: np.ndarray, tangents: np.ndarray, numbers: np.ndarray, factor: F
 def _cholesky(factor: Factor) -> bool:
     values, firsts, origins = factor.values, factor.firsts, factor.origins
     work = np.empty((TILE, TILE))
+    flat = work.reshape(-1)
     for strip in range(len(firsts)):
         here = origins[strip]
         for other in range(firsts[strip] // TILE, strip + 1):
@@ -101,9 +102,9 @@ def _cholesky(factor: Factor) -> bool:
                 np.dot(left.T, values[here + start : here + stop], work)
             else:
                 work[:] = 0
-            for column in range(TILE):
-                for lane in range(TILE):
-                    work[column, lane] = tile[column, lane] - work[column, lane]
+            entries = tile.reshape(-1)
+            for entry in range(len(flat)):
+                flat[entry] = entries[entry] - flat[entry]
             if other < strip:
                 np.dot(values[there + stop : there + stop + TILE], work, tile)
             elif not _invert_root(work, tile):
