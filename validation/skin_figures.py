@@ -130,7 +130,9 @@ def errors_by_runs(studies, output, days, surrogates):
                 showlegend=main,
                 line={"color": colour, "dash": "solid" if main else "dot"},
             )
-    return figure.update_yaxes(title="Relative L2 error, %", type="log", dtick="D2", tickformat=".3~r")
+    return figure.update_yaxes(
+        title="Relative L2 error, %", type="log", dtick="D2", tickformat=".3~r"
+    )
 
 
 def figure_5(studies):
