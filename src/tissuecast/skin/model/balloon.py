@@ -9,12 +9,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from tissuecast.skin.model.kernel import kernel
 
 SLACK_STIFFNESS = 1e-3
 """Slack rubber resists displacement gradients with this share of μb·hb, to give it one shape."""
-
-_kernel = njit(cache=True, error_model="numpy")
 
 
 class Balloon(NamedTuple):
@@ -39,7 +38,7 @@ def make_balloon(nodes: np.ndarray, cells: np.ndarray, wall: float) -> Balloon:
     )
 
 
-@_kernel
+@kernel
 def _rubber(c1: float, c2: float) -> tuple[float, float, float, float, float, float, float]:
     """Over μb·hb: the energy W, the stresses Si = 2∂W/∂ci, 4∂²W/∂ci∂cj, and (S1 − S2)/(c1 − c2)."""
     if c1 <= 1:
@@ -61,7 +60,7 @@ def _rubber(c1: float, c2: float) -> tuple[float, float, float, float, float, fl
     return energy, 1 - c3 / c1, 1 - c3 / c2, 4 * c3 / c1**2, 2 * c3**2, 4 * c3 / c2**2, c3**2
 
 
-@_kernel
+@kernel
 def balloon_energy(
     balloon: Balloon, x: np.ndarray, gradient: np.ndarray, tangent: np.ndarray
 ) -> float:
@@ -133,7 +132,7 @@ def stiffen_balloon(balloon: Balloon, amount: float, tangent: np.ndarray) -> Non
         tangent[:, i, :, i, :] += laplacian
 
 
-@_kernel
+@kernel
 def cavity_volume(cells: np.ndarray, x: np.ndarray, gradient: np.ndarray) -> float:
     """V = ∫ z·nz dA, to which the floor and the mirror planes add nothing. Sets its gradient."""
     gradient[:] = 0
@@ -152,7 +151,7 @@ def cavity_volume(cells: np.ndarray, x: np.ndarray, gradient: np.ndarray) -> flo
     return volume
 
 
-@_kernel
+@kernel
 def add_pressure_tangent(
     cells: np.ndarray, x: np.ndarray, pressure: float, tangent: np.ndarray
 ) -> None:

@@ -10,15 +10,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from tissuecast.skin.model.kernel import kernel
 from tissuecast.skin.model.mesh import STAND_OFF_MM, Mesh, quadrilaterals
 from tissuecast.skin.model.solid import CORNERS
 
 PAIR_NODES = 13
 """A contact couples the four nodes of a face of skin to nine of the balloon."""
-
-_kernel = njit(cache=True, fastmath={"contract", "reassoc", "arcp", "nsz"}, error_model="numpy")
 
 
 class Contact(NamedTuple):
@@ -50,7 +48,7 @@ def make_contact(mesh: Mesh, areas: np.ndarray, penalty: float) -> Contact:
     )
 
 
-@_kernel
+@kernel
 def _skin_points(contact: Contact, x: np.ndarray) -> np.ndarray:
     points = np.zeros((len(contact.faces), 3))
     for p in range(len(points)):
@@ -60,7 +58,7 @@ def _skin_points(contact: Contact, x: np.ndarray) -> np.ndarray:
     return points
 
 
-@_kernel
+@kernel
 def _control_points(contact: Contact, x: np.ndarray) -> np.ndarray:
     control = contact.mirror.copy()
     for u in range(control.shape[0]):
@@ -70,7 +68,7 @@ def _control_points(contact: Contact, x: np.ndarray) -> np.ndarray:
     return control
 
 
-@_kernel
+@kernel
 def restart_search(contact: Contact, x: np.ndarray) -> None:
     """Start each point's search afresh, from the middle of the nearest cell of the balloon."""
     points, control = _skin_points(contact, x), _control_points(contact, x)
@@ -94,7 +92,7 @@ def restart_search(contact: Contact, x: np.ndarray) -> None:
             contact.feet[p, 0], contact.feet[p, 1] = u, v
 
 
-@_kernel
+@kernel
 def _basis(u: float) -> tuple[int, tuple[float, float, float], tuple[float, float, float]]:
     """The first of the three rows that shape the surface at u, and their weights and slopes."""
     row = int(u + 0.5)
@@ -102,7 +100,7 @@ def _basis(u: float) -> tuple[int, tuple[float, float, float], tuple[float, floa
     return row, ((0.5 - t) ** 2 / 2, 0.75 - t * t, (0.5 + t) ** 2 / 2), (t - 0.5, -2 * t, 0.5 + t)
 
 
-@_kernel
+@kernel
 def _locate(
     control: np.ndarray, points: np.ndarray, feet: np.ndarray, p: int, frame: np.ndarray
 ) -> tuple[float, float, float, float]:
@@ -166,7 +164,7 @@ def _locate(
     return math.inf, 0.0, 0.0, 0.0
 
 
-@_kernel
+@kernel
 def _faces_skin(faces: np.ndarray, x: np.ndarray, p: int, frame: np.ndarray) -> bool:
     """Whether the two normals are within 45°. A fold in the balloon only seems to enclose skin."""
     a, b, c, d = faces[p, 0], faces[p, 1], faces[p, 2], faces[p, 3]
@@ -178,7 +176,7 @@ def _faces_skin(faces: np.ndarray, x: np.ndarray, p: int, frame: np.ndarray) -> 
     return alignment > 0.7 * math.sqrt(size)
 
 
-@_kernel
+@kernel
 def contact_energy(
     contact: Contact, x: np.ndarray, gradient: np.ndarray, pairs: np.ndarray, tangent: np.ndarray
 ) -> tuple[float, int]:
@@ -228,7 +226,7 @@ def contact_energy(
     return energy, touching
 
 
-@_kernel
+@kernel
 def _pair_tangent(
     modes: np.ndarray,
     frame: np.ndarray,

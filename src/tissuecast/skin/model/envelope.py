@@ -11,14 +11,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from tissuecast.skin.model.kernel import kernel
 
 TILE = 16
 
 Blocks = Sequence[tuple[np.ndarray, np.ndarray]]
 """For each kind of element: its (element, n) nodes and its (element, 3, n, 3, n) tangents."""
-
-_kernel = njit(cache=True, fastmath={"contract", "reassoc", "arcp", "nsz"}, error_model="numpy")
 
 
 class Factor(NamedTuple):
@@ -52,7 +51,7 @@ def factorise(blocks: Blocks, fixed: np.ndarray, order: np.ndarray) -> Factor | 
     return factor if _cholesky(factor) else None
 
 
-@_kernel
+@kernel
 def _widen(cells: np.ndarray, numbers: np.ndarray, firsts: np.ndarray) -> None:
     for cell in range(len(cells)):
         least = numbers.size
@@ -67,7 +66,7 @@ def _widen(cells: np.ndarray, numbers: np.ndarray, firsts: np.ndarray) -> None:
                     firsts[strip] = min(firsts[strip], least)
 
 
-@_kernel
+@kernel
 def _add(cells: np.ndarray, tangents: np.ndarray, numbers: np.ndarray, factor: Factor) -> None:
     count, values = cells.shape[1], factor.values
     rows = np.empty((3, count), np.int64)
@@ -87,7 +86,7 @@ def _add(cells: np.ndarray, tangents: np.ndarray, numbers: np.ndarray, factor: F
                             values[origin + rows[j, b], lane] += tangents[cell, i, a, j, b]
 
 
-@_kernel
+@kernel
 def _cholesky(factor: Factor) -> bool:
     values, firsts, origins = factor.values, factor.firsts, factor.origins
     work = np.empty((TILE, TILE))
@@ -112,7 +111,7 @@ def _cholesky(factor: Factor) -> bool:
     return True
 
 
-@_kernel
+@kernel
 def _invert_root(upper: np.ndarray, inverse: np.ndarray) -> bool:
     """Set `inverse` to L⁻¹, where L·Lᵀ has the upper triangle `upper`, by Gaussian elimination."""
     inverse[:] = 0
@@ -134,7 +133,7 @@ def _invert_root(upper: np.ndarray, inverse: np.ndarray) -> bool:
     return True
 
 
-@_kernel
+@kernel
 def solve(factor: Factor, forces: np.ndarray) -> np.ndarray:
     """K⁻¹·forces for (node, 3) forces. It is zero wherever the displacement is fixed."""
     values, firsts, origins, unknowns = factor

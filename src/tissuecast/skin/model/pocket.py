@@ -8,11 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from tissuecast.skin.model.kernel import kernel
 from tissuecast.skin.model.mesh import Mesh
-
-_kernel = njit(cache=True, error_model="numpy")
 
 
 class Pocket(NamedTuple):
@@ -38,7 +36,7 @@ def make_pocket(mesh: Mesh, spring: float) -> Pocket:
     )
 
 
-@_kernel
+@kernel
 def _beyond(side: np.ndarray, x: float, y: float) -> tuple[float, float, float]:
     """How far (x, y) lies outside the nearest piece of the side, and that piece's normal."""
     least = math.inf
@@ -56,7 +54,7 @@ def _beyond(side: np.ndarray, x: float, y: float) -> tuple[float, float, float]:
     return outside, nx, ny
 
 
-@_kernel
+@kernel
 def pocket_energy(
     pocket: Pocket, x: np.ndarray, gradient: np.ndarray, tangent: np.ndarray
 ) -> float:

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from tissuecast.skin.model.envelope import Factor, solve
+from tissuecast.skin.model.kernel import kernel
 
 _MEMORY = 12
 
@@ -35,7 +35,7 @@ class InverseTangent:
         return work
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _sweep(
     probes: np.ndarray, moves: np.ndarray, slots: np.ndarray, shares: np.ndarray, work: np.ndarray
 ) -> np.ndarray:

@@ -9,13 +9,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from tissuecast.skin.model.kernel import kernel
 
 CORNERS = np.array([[x, y, z] for z in (-1, 1) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))])
 _CENTRE = 8
 
 Vector = tuple[float, float, float]
-_kernel = njit(cache=True, fastmath={"contract", "reassoc", "arcp", "nsz"}, error_model="numpy")
 
 
 class Solid(NamedTuple):
@@ -39,14 +39,14 @@ def make_solid(nodes: np.ndarray, cells: np.ndarray, shear: float, lame: float) 
     return Solid(np.ascontiguousarray(cells), slopes, volumes, float(shear), float(lame))
 
 
-@_kernel
+@kernel
 def _gather(x: np.ndarray, cells: np.ndarray, element: int, corners: np.ndarray) -> None:
     for a in range(8):
         for i in range(3):
             corners[i, a] = x[cells[element, a], i]
 
 
-@_kernel
+@kernel
 def _column(corners: np.ndarray, slopes: np.ndarray, element: int, point: int, k: int) -> Vector:
     """Column k of the deformation gradient F."""
     x = y = z = 0.0
@@ -58,17 +58,17 @@ def _column(corners: np.ndarray, slopes: np.ndarray, element: int, point: int, k
     return x, y, z
 
 
-@_kernel
+@kernel
 def _cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@_kernel
+@kernel
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@_kernel
+@kernel
 def area_stretch(solid: Solid, x: np.ndarray) -> np.ndarray:
     """θ = |cof(F)·N| at each (element, Gauss point)."""
     cells, slopes = solid.cells, solid.slopes
@@ -82,7 +82,7 @@ def area_stretch(solid: Solid, x: np.ndarray) -> np.ndarray:
     return stretch
 
 
-@_kernel
+@kernel
 def solid_energy(
     solid: Solid, x: np.ndarray, growth: np.ndarray, gradient: np.ndarray, tangent: np.ndarray
 ) -> float:
@@ -150,7 +150,7 @@ def solid_energy(
     return energy
 
 
-@_kernel
+@kernel
 def _volumetric_tangent(g: np.ndarray, twist: np.ndarray, bulk: float, block: np.ndarray) -> None:
     """Set `block` to bulk·gai·gbj at the centre, plus the sum over points of twist·gaj·gbi."""
     rows, weighted = g.reshape(9, 24), np.empty((9, 24))
@@ -166,7 +166,7 @@ def _volumetric_tangent(g: np.ndarray, twist: np.ndarray, bulk: float, block: np
                     block[i, a, j, b] = swell * g[_CENTRE, j, b] + crossed[j, a, i, b]
 
 
-@_kernel
+@kernel
 def stiffen_solid(solid: Solid, growth: np.ndarray, amount: float, tangent: np.ndarray) -> None:
     """Add `amount` times the tangent's first term, which is positive definite."""
     slopes = solid.slopes.reshape(-1, 27, 8)
