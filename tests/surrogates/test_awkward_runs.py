@@ -207,3 +207,13 @@ def test_a_simulator_that_draws_random_numbers_is_fitted_as_noisy_unasked():
         assert float(surrogate.predict({"a": [0.5]}).noise_sd["y"][0]) == pytest.approx(
             0.2, rel=0.2
         )
+
+
+def test_one_run_that_starts_early_does_not_widen_the_rest_of_a_curve():
+    x = tc.Space(a=(0, 1), b=(0, 1), c=(0, 1)).latin_hypercube(40).to_numpy()
+    drive = x[:, 0] + np.sin(2 * x[:, 1]) * x[:, 2]
+    onsets = np.linspace(np.sort(drive)[-2], 0, 14)
+    curves = np.maximum(drive[:, None] - onsets, 0) ** 2
+    points = np.random.default_rng(0).random((200, 3))
+    whole, later = (tc.fit_gp(x, y).predict(points).sd[:, -1] for y in (curves, curves[:, 1:]))
+    assert whole.mean() < 2 * later.mean()

@@ -31,6 +31,7 @@ _SMOOTHING_COST = 4.0
 _NORMAL_CUBE = 2 * np.sqrt(2 / np.pi)
 _LEAST_INFLATION = 0.5
 _WIDENING = 0.8
+_MOST_LENT = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +158,12 @@ class _Candidate:
         """Scale the variance to the held-out errors, and widen it for what they cannot show."""
         kernel, (n, d) = self.level.kernel, self.runs.x.shape
         cubes = (self.error**2 / self.variance) ** 1.5 / _NORMAL_CUBE
-        cubes = (cubes + cubes.mean(axis=1, keepdims=True)) / 2
+        # The columns of a curve lend each other evidence. One where a lone run stands out, as when
+        # growth first starts, errs without bound, and must not widen the rest by as much.
+        sizes = cubes.mean(axis=0)
+        most = _MOST_LENT * np.median(sizes)
+        lent = cubes * np.divide(most, sizes, out=np.ones_like(sizes), where=sizes > most)
+        cubes = (cubes + lent.mean(axis=1, keepdims=True)) / 2
         parameters = d * (1 + kernel.warped) + 2 * bool(kernel.second) + kernel.nonlinear
         student = special.stdtrit(self.runs.freedom, 0.975) / special.ndtri(0.975)
         widening = max(1 + _WIDENING * np.sqrt(parameters / (n * evidence(self.runs))), student)
