@@ -1,7 +1,7 @@
 """Draws what Figures 2, 3 and 5 to 9 of the tissue-expansion paper show, from our own models.
 
-    python validation/skin_figures.py              # the paper's size: 900 finite-element runs
-    python validation/skin_figures.py --runs 10    # a quick look: 90
+    python -m validation.skin_figures              # the paper's size: 900 finite-element runs
+    python -m validation.skin_figures --runs 10    # a quick look: 90
 
 The paper is "Multi-Fidelity Gaussian Process Surrogate Modeling of Pediatric Tissue Expansion".
 Each of its six protocols is run over the published prior: `--runs` finite-element runs to fit to,
@@ -12,7 +12,6 @@ so the script resumes. Once a model has changed it refuses to, until that folder
 
 import argparse
 from dataclasses import dataclass, replace
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +19,13 @@ import pandas as pd
 import xarray as xr
 
 import tissuecast as tc
-from tissuecast import skin
 from tissuecast.cli.progress import show_progress
 from tissuecast.report import skin_charts as charts
 from tissuecast.report.page import COLOURS, INK, new_figure, render
 from tissuecast.report.skin_domes import domes
 from tissuecast.skin.expansion import Expansion
 from tissuecast.skin.prior import assumptions
+from validation.skin_cases import patient, relative_l2
 
 OUTPUTS = list(charts.RATIOS)
 GROWTH = ["growth_max", "growth_avg"]
@@ -81,9 +80,9 @@ def study(case, placement, runs, folder, workers, progress):
         for name in SURROGATES[1:]:
             predicted = fitted[name].predict(x_test).mean
             for output in GROWTH:
-                truth, miss = y_test[output].values, (predicted - y_test)[output].values
+                truth, guess = y_test[output].values, predicted[output].values
                 for days, part in (("the last day", np.s_[:, -1]), ("all days", np.s_[:])):
-                    error = np.linalg.norm(miss[part]) / np.linalg.norm(truth[part])
+                    error = relative_l2(guess[part], truth[part])
                     errors.append((name, output, days, count, error))
     middle = space.from_unit([[0.5] * len(space)])
     return Study(
@@ -259,7 +258,7 @@ def main():
     options = parser.parse_args()
     if options.runs < 5:
         parser.error("--runs must be at least 5")
-    cases = [skin.read_case(files("tissuecast") / f"examples/patient-{n}.toml") for n in (1, 2)]
+    cases = [patient(n) for n in (1, 2)]
     with show_progress() as progress:
         studies = [
             study(case, placement, options.runs, options.out, options.workers, progress)

@@ -65,11 +65,6 @@ class Surrogate:
         return tuple(self._inputs.names)
 
     @property
-    def named_inputs(self) -> bool:
-        """Whether the runs named their inputs."""
-        return self._inputs.named
-
-    @property
     def output_names(self) -> tuple[str, ...]:
         return tuple(self._outputs.columns)
 
