@@ -1,4 +1,6 @@
+from . import laser as laser
 from . import skin as skin
+from . import stent as stent
 from .analysis.calibration import Posterior as Posterior
 from .analysis.calibration import calibrate as calibrate
 from .analysis.estimate import Estimate as Estimate
@@ -15,6 +17,7 @@ from .core.ensemble import Ensemble as Ensemble
 from .core.errors import InputError as InputError
 from .core.errors import RunFailed as RunFailed
 from .core.simulator import Simulator as Simulator
+from .core.simulator import Submodel as Submodel
 from .core.space import Space as Space
 from .running.batch import RunInterrupted as RunInterrupted
 from .running.program import Program as Program

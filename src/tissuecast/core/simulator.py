@@ -1,6 +1,6 @@
-"""What the engine asks of a simulator."""
+"""What the engine asks of a simulator, and of a part of one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,3 +17,11 @@ class Simulator(Protocol):
     def __call__(
         self, inputs: Mapping[str, float], rng: np.random.Generator, /
     ) -> Mapping[Any, Any]: ...
+
+
+class Submodel(Protocol):
+    """An immutable description of one part of a multiscale simulator, such as its flow solver."""
+
+    def start(self) -> Callable[..., Any]:
+        """A fresh callable for one run. It may keep state, such as a warm start, between calls."""
+        ...

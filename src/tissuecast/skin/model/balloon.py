@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tissuecast.skin.model.kernel import kernel
+from tissuecast.core.kernel import kernel
 
 SLACK_STIFFNESS = 1e-3
 """Slack rubber resists displacement gradients with this share of μb·hb, to give it one shape."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tissuecast.skin.model.kernel import kernel
+from tissuecast.core.kernel import kernel
 from tissuecast.skin.model.mesh import STAND_OFF_MM, Mesh, quadrilaterals
 from tissuecast.skin.model.solid import CORNERS
 

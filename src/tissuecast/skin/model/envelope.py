@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tissuecast.skin.model.kernel import kernel
+from tissuecast.core.kernel import kernel
 
 TILE = 16
 

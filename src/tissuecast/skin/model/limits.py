@@ -1,16 +1,6 @@
 """The range of each quantity that the models accept, set well beyond clinical use."""
 
-from numbers import Real
-from typing import NamedTuple
-
-from tissuecast.core.errors import InputError
-
-
-class Limit(NamedTuple):
-    low: float
-    high: float
-    remedy: str
-
+from tissuecast.core.limits import Limit
 
 _SIZE = Limit(15, 400, "Sizes are in millimetres: 6 cm is 60")
 _IN_MM = "Give it in millimetres"
@@ -36,9 +26,4 @@ LIMITS = {
 
 def require(name: str, value: object) -> None:
     """Raise `InputError` unless `value` is a number within the limits of the quantity `name`."""
-    low, high, remedy = LIMITS[name]
-    expected = f"expected a number from {low:g} to {high:g}. {remedy}."
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise InputError(f"{name} is {value!r}; {expected}")
-    if not low <= float(value) <= high:
-        raise InputError(f"{name} is {float(value):g}; {expected}")
+    LIMITS[name].require(name, value)

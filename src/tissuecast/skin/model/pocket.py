@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tissuecast.skin.model.kernel import kernel
+from tissuecast.core.kernel import kernel
 from tissuecast.skin.model.mesh import Mesh
 
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from tissuecast.core.kernel import kernel
 from tissuecast.skin.model.envelope import Factor, solve
-from tissuecast.skin.model.kernel import kernel
 
 _MEMORY = 12
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tissuecast.skin.model.kernel import kernel
+from tissuecast.core.kernel import kernel
 
 CORNERS = np.array([[x, y, z] for z in (-1, 1) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))])
 _CENTRE = 8

@@ -1,0 +1,1 @@
+from .model.lumen import Lumen as Lumen

@@ -1,0 +1,1 @@
+"""The physics and biology of a stented artery."""
