@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tissuecast import InputError
 from tissuecast.core import grids
+from tissuecast.core.files import Upload
 from tissuecast.core.tables import read_table
 
 
@@ -176,3 +177,8 @@ def test_files_that_are_absent_broken_or_too_large_are_refused(tmp_path, table_o
     monkeypatch.setattr(grids, "MOST_TEXT_MB", 1)
     with pytest.raises(InputError, match="over 1 MB"):
         table_of("a,b\n" + "1,2\n" * 250_000)
+
+
+def test_an_upload_is_read_from_memory_whatever_its_name_points_to(tmp_path):
+    (path := tmp_path / "runs.csv").write_text("x,y\n1,2\n")
+    assert read_table(Upload(str(path), b"x;y\n3;4,5\n")).numbers("y").tolist() == [4.5]

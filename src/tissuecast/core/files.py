@@ -1,11 +1,42 @@
 """Opening the files that users bring."""
 
-from pathlib import Path
+import io
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path, PurePath
 
 from tissuecast.core.errors import InputError
 
 
-def read_bytes(path: Path, most_mb: int) -> bytes:
+@dataclass(frozen=True)
+class Upload:
+    """A file that is already in memory. The readers take it in place of a path.
+
+    Its name tells its format and opens messages, and is never looked for on a disk.
+    """
+
+    name: str
+    data: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name).suffix
+
+    def open(self, mode: str) -> io.BytesIO:
+        return io.BytesIO(self.data)
+
+
+File = Path | Upload
+
+
+def as_file(path: str | PathLike[str] | Upload) -> File:
+    return path if isinstance(path, Upload) else Path(path)
+
+
+def read_bytes(path: File, most_mb: int) -> bytes:
     """The contents of a user's file, which may hold up to `most_mb` megabytes."""
     try:
         with path.open("rb") as file:
@@ -22,7 +53,7 @@ def read_bytes(path: Path, most_mb: int) -> bytes:
     return data
 
 
-def read_text(path: Path, most_mb: int) -> str:
+def read_text(path: File, most_mb: int) -> str:
     """The text of a user's UTF-8 file. A byte that is not UTF-8 shows as a replacement mark."""
     text = read_bytes(path, most_mb).decode("utf-8-sig", errors="replace")
     if "\0" in text:

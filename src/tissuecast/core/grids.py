@@ -6,14 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
-from pathlib import Path
 from typing import NamedTuple
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tissuecast.core.cells import Cell, clean, is_value
 from tissuecast.core.errors import InputError
-from tissuecast.core.files import read_bytes, read_text
+from tissuecast.core.files import File, read_bytes, read_text
 
 MOST_TEXT_MB = 64
 MOST_WORKBOOK_MB = 16
@@ -42,7 +41,7 @@ class Grid(NamedTuple):
     rows: list[Row]
 
 
-def read_grids(path: Path) -> list[Grid]:
+def read_grids(path: File) -> list[Grid]:
     """One grid for a text file, or one for each visible sheet of a workbook."""
     if path.suffix.lower() in WORKBOOKS:
         return _sheets(path)
@@ -68,7 +67,7 @@ def _values(rows: Iterable[list[str]]) -> int:
     return sum(is_value(cell.strip()) for row in rows if len(row) > 1 for cell in row[:_SAMPLE])
 
 
-def _sheets(path: Path) -> list[Grid]:
+def _sheets(path: File) -> list[Grid]:
     grids, count = [], 0
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, MOST_WORKBOOK_MB)))
@@ -87,7 +86,7 @@ def _sheets(path: Path) -> list[Grid]:
     return grids
 
 
-def _require_size(path: Path, cells: int) -> None:
+def _require_size(path: File, cells: int) -> None:
     if cells > MOST_CELLS:
         raise InputError(
             f"{path}: there are over {MOST_CELLS:,} cells, the limit, counting empty ones. "

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from tissuecast.core import cells
 from tissuecast.core.cells import Cell
 from tissuecast.core.errors import InputError
+from tissuecast.core.files import Upload, as_file
 from tissuecast.core.grids import Grid, find_table, read_grids
 
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
@@ -147,10 +147,10 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def read_table(
-    path: str | PathLike[str], *, prefer: Callable[[Table], bool] = lambda table: True
+    path: str | PathLike[str] | Upload, *, prefer: Callable[[Table], bool] = lambda table: True
 ) -> Table:
     """Read the table in a file. `prefer` picks among a workbook's sheets, and must leave one."""
-    tables = [table for grid in read_grids(Path(path)) if (table := _table(grid))]
+    tables = [table for grid in read_grids(as_file(path)) if (table := _table(grid))]
     if not tables:
         raise InputError(
             f"{path}: no table was found; expected a row that names the columns, "
