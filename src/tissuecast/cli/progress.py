@@ -3,13 +3,13 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from rich import progress as bars
 from rich.console import Console
 
 from tissuecast.cli.printing import note, printable
-from tissuecast.core.progress import Progress
+from tissuecast.core.progress import Progress, on_compiling
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -40,24 +40,11 @@ def show_progress() -> Iterator[Progress]:
         yield advance
 
 
-@contextmanager
-def announce_compiling() -> Iterator[None]:
+def announce_compiling() -> AbstractContextManager[None]:
     """Say so, once, if Numba has to compile within the block and cannot load from its cache."""
-    from numba.core import event
-
-    class Announcer(event.Listener):
-        told = False
-
-        def on_start(self, _: event.Event) -> None:
-            if not self.told:
-                self.told = True
-                note("Compiling the model. This happens once, and later runs start sooner.")
-
-        def on_end(self, _: event.Event) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Announcer()):
-        yield
+    return on_compiling(
+        lambda: note("Compiling the model. This happens once, and later runs start sooner.")
+    )
 
 
 def _lines() -> Progress:

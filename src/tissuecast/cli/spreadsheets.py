@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from tissuecast.core.cells import inert
+
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """A name that a spreadsheet would take for a formula gets an apostrophe before it."""
-    header = [f"'{name}" if name.startswith(tuple("=+-@\t\r")) else name for name in table.columns]
-    table.to_csv(path, header=header)
+    table.to_csv(path, header=[inert(name) for name in table.columns])

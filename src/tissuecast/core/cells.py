@@ -32,6 +32,11 @@ def clean(cell: object) -> Cell:
     return str(cell).strip().strip("\ufeff\u200b")
 
 
+def inert(text: str) -> str:
+    """`text` for a CSV file, with an apostrophe before it if it would be taken for a formula."""
+    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text
+
+
 def fold(text: str) -> str:
     """`text` with typographic minus signs, spaces and digits as their plain forms."""
     if text.isascii():

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import plotly.graph_objects as go
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
@@ -55,16 +55,22 @@ def tint(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def render(template: str | Path, *, title: str, **values: Any) -> str:
-    """The page that a template, named or in a script's own file, makes of `values`."""
+def templates(*packages: str) -> Environment:
+    """The reports' templates, and those of other `packages`, which may include them."""
     environment = Environment(
-        loader=PackageLoader("tissuecast.report"),
+        loader=ChoiceLoader([PackageLoader(each) for each in (*packages, "tissuecast.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["plot"] = _plot
+    return environment
+
+
+def render(template: str | Path, *, title: str, **values: Any) -> str:
+    """The page that a template, named or in a script's own file, makes of `values`."""
+    environment = templates()
     if isinstance(template, Path):
         page = environment.from_string(template.read_text(encoding="utf-8"))
     else:
