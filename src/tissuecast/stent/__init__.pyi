@@ -1,6 +1,12 @@
 from .model.deployment import Struts as Struts
 from .model.endothelium import Endothelium as Endothelium
+from .model.flow import Flow as Flow
 from .model.inhibition import NitricOxide as NitricOxide
 from .model.lumen import Lumen as Lumen
+from .model.navier_stokes import FlowField as FlowField
+from .model.navier_stokes import NavierStokes as NavierStokes
 from .model.restenosis import Restenosis as Restenosis
+from .model.shortcuts import OnDemand as OnDemand
+from .model.shortcuts import Poiseuille as Poiseuille
+from .model.shortcuts import Scheduled as Scheduled
 from .model.wall import Wall as Wall
