@@ -38,7 +38,6 @@ _FIRST_ROW_MM = 0.528
 _SPACING_MM = 3**0.5 * CELL_RADIUS_MM
 _LAMINA_RADIUS_MM = 0.533 * CELL_RADIUS_MM
 _LAMINA_DISTANCE_MM = 1.3416 * CELL_RADIUS_MM  # Where its force on its cell is zero.
-_QUIET_END_MM = 0.1
 
 
 def upper_wall() -> Agents:
@@ -49,8 +48,7 @@ def upper_wall() -> Agents:
     cells["y"] = _FIRST_ROW_MM + 1.5 * CELL_RADIUS_MM * row
     cells["radius"], cells["state"] = CELL_RADIUS_MM, RESTING
     cells["held_x"] = (place == 0) | (place == _CELLS_IN_ROW - 1)
-    inside = abs(cells["x"] - LENGTH_MM / 2) < LENGTH_MM / 2 - _QUIET_END_MM
-    cells["fertile"] = inside & (row < _ROWS - 1)
+    cells["fertile"] = row < _ROWS - 1
 
     lamina = np.repeat(cells[row == 0], 2)
     lamina["x"] += np.tile([-1, 1], _CELLS_IN_ROW) * _SPACING_MM / 4

@@ -8,6 +8,7 @@ from tissuecast.stent.model.agents import (
     CELL_RADIUS_MM,
     DIVIDING,
     GROWING,
+    LENGTH_MM,
     RESTING,
     Agents,
     joined,
@@ -16,6 +17,7 @@ from tissuecast.stent.model.lumen import Array
 
 _GROWTH_HOURS, _GROWTH_SD_HOURS = 16, 2
 _DIVISION_HOURS = 16
+_QUIET_END_MM = 0.1
 _DAUGHTERS_OFFSET = 0.4  # Of their radius, each way.
 
 
@@ -29,9 +31,9 @@ def advance(
 ) -> tuple[Agents, bool]:
     """The agents an hour later, and whether any has changed its size or place.
 
-    A cell grows unless it is `stopped` or has `crowd` neighbours. Its area doubles in G1; if it is
-    halted it rests, and later goes on from the size that it had. S, G2 and M take 16 hours more
-    and cannot be halted.
+    A cell grows unless it is `stopped`, has `crowd` neighbours, or is near an end of the vessel.
+    Its area doubles in G1; if it is halted it rests, and later goes on from the size that it had.
+    S, G2 and M take 16 hours more and cannot be halted.
     """
     mothers, grew = _tick(agents, stopped, crowd)
     if count := len(mothers):
@@ -51,7 +53,8 @@ def _tick(agents: Agents, stopped: NDArray[np.bool_], crowd: int) -> tuple[NDArr
                 mothers[count] = i
                 count += 1
         elif cell["fertile"]:
-            if stopped[i] or cell["neighbours"] >= crowd:
+            inside = _QUIET_END_MM < cell["x"] < LENGTH_MM - _QUIET_END_MM
+            if stopped[i] or cell["neighbours"] >= crowd or not inside:
                 cell["state"] = RESTING
                 continue
             cell["clock"] += 1
