@@ -1,0 +1,2 @@
+from .learned import LearnedModel as LearnedModel
+from .model.exposure import Exposure as Exposure

@@ -1,0 +1,90 @@
+"""What every model that is learned from thermal video offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike, NDArray
+
+from tissuecast.core.errors import InputError
+from tissuecast.laser.model.exposure import Exposure
+from tissuecast.laser.model.schedule import checked_times
+
+if TYPE_CHECKING:
+    from tissuecast.laser.tracking import Tracker
+
+Pair = tuple[xr.DataArray, Exposure]
+"""A recording, and what the laser did during it."""
+
+MOST_VALUES = 250_000_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LearnedModel(ABC):
+    """A model of the surface temperature that one camera sees.
+
+    A method is a subclass, a function from a sequence of `Pair`s to it, and an archive kind.
+    It raises `InputError` for an exposure that it cannot learn from or predict.
+
+    Attributes:
+        y, x: The coordinates of the recording's pixels.
+        pixel_mm: None if those coordinates are in pixels.
+        held_out: The RMSE in K of each method that `learn` tried, on frames kept from its fit.
+            NaN for a method that could not predict them.
+        notes: What the user should know about this fit.
+    """
+
+    method: ClassVar[str]
+    y: NDArray[np.float64]
+    x: NDArray[np.float64]
+    pixel_mm: float | None
+    held_out: Mapping[str, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def predict(self, exposure: Exposure, times: ArrayLike) -> xr.Dataset:
+        """`mean` and `sd` in °C over (time, y, x), at `times` in seconds."""
+
+    @abstractmethod
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write an archive that `tissuecast.load` opens."""
+
+    def tracker(self, *args: Any, **options: Any) -> "Tracker":
+        raise InputError(
+            f'A "{self.method}" model replays what it saw and cannot track. '
+            'Learn with method="diffusion".'
+        )
+
+    def _times(self, times: ArrayLike) -> NDArray[np.float64]:
+        """The times of a prediction, checked."""
+        checked = checked_times(times)
+        if len(checked) * len(self.y) * len(self.x) > MOST_VALUES:
+            raise InputError(
+                f"{len(checked):,} frames of {len(self.y)}x{len(self.x)} pixels are more than the "
+                f"limit of {MOST_VALUES:,} values. Predict fewer times in each call."
+            )
+        return checked
+
+    def _prediction(self, times: NDArray[np.float64], mean: NDArray, sd: NDArray) -> xr.Dataset:
+        dims = ("time", "y", "x")
+        attrs = {"method": self.method} | ({"pixel_mm": self.pixel_mm} if self.pixel_mm else {})
+        return xr.Dataset(
+            {"mean": (dims, mean, {"units": "°C"}), "sd": (dims, sd, {"units": "K"})},
+            coords={"time": times, "y": self.y, "x": self.x},
+            attrs=attrs,
+        )
+
+    def _shared_content(self) -> dict[str, Any]:
+        """The attributes above, for an archive. `shared_fields` reads them back."""
+        content = {"y": self.y, "x": self.x, "pixel_mm": self.pixel_mm}
+        return content | {"held_out": dict(self.held_out), "notes": list(self.notes)}
+
+
+def shared_fields(content: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of `LearnedModel` in an archive's content."""
+    fields = {name: content[name] for name in ("y", "x", "pixel_mm", "held_out")}
+    return fields | {"notes": tuple(content["notes"])}

@@ -1,0 +1,96 @@
+"""Reads a laser's log: a row per change of state, or a row per pulse."""
+
+import re
+from os import PathLike
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tissuecast.core.errors import InputError
+from tissuecast.core.files import Upload
+from tissuecast.core.tables import Table, read_table, words
+
+Array = NDArray[np.float64]
+
+_SECONDS = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6}
+_SECONDS |= {"μs": 1e-6, "ns": 1e-9, "min": 60, "minutes": 60, "milliseconds": 1e-3}
+_WATTS = {"w": 1, "watt": 1, "watts": 1, "mw": 1e-3, "milliwatts": 1e-3, "kw": 1e3}
+_LENGTHS = {"mm": 1, "px": 1, "pixel": 1, "pixels": 1, "um": 1e-3, "μm": 1e-3, "cm": 10, "m": 1e3}
+_FILLERS = {"laser", "beam", "in", "pos", "position", "pulse", "elapsed", "output"}
+# Each quantity's names, and its units with the default first.
+_QUANTITIES: dict[str, tuple[set[str], dict[str, float]]] = {
+    "start": ({"start", "on", "from"}, _SECONDS),
+    "end": ({"end", "stop", "off", "to"}, _SECONDS),
+    "duration": ({"duration", "length", "width"}, _SECONDS),
+    "time": ({"time", "t", "timestamp"}, _SECONDS),
+    "power": ({"power", "p"}, _WATTS),
+    "x": ({"x"}, _LENGTHS),
+    "y": ({"y"}, _LENGTHS),
+}
+_LATEST_S = 1e6
+
+
+def read_exposure(path: str | PathLike[str] | Upload) -> tuple[Array, Array, Array, Array | None]:
+    """The pulses' starts, lengths and powers, and the path, as `Exposure` holds them."""
+    table = read_table(path, prefer=lambda sheet: any("power" in words(n) for n in sheet.columns))
+    found = _columns(table)
+    starts, power = found.get("start", found.get("time")), found.get("power")
+    if starts is None or power is None or ("x" in found) != ("y" in found):
+        raise InputError(
+            f"{table.source}: the header has {table.listing}; expected time_s and power_w, or "
+            "start_s, end_s and power_w, with both or neither of x_mm and y_mm."
+        )
+    _refuse(table, np.abs(starts) > _LATEST_S, "the time is too large; count from the first frame")
+    _refuse(table, power < 0, "the power is negative; expected 0 or more watts")
+    _refuse(table, np.diff(starts, prepend=-np.inf) < 0, "the time is before the row above's")
+    places = np.column_stack([found["x"], found["y"]]) if "x" in found else None
+    if "end" in found or "duration" in found:
+        lengths = found["end"] - starts if "end" in found else found["duration"]
+        _refuse(table, lengths <= 0, "the pulse does not end after it starts")
+        overlap = starts[:-1] + lengths[:-1] * (1 - 1e-9) > starts[1:]
+        _refuse(table, np.append(False, overlap), "the pulse starts before the one above ends")
+        # Each pulse stays at its own place.
+        times = np.column_stack([starts, starts + lengths * (1 - 1e-9)]).ravel()
+        places = None if places is None else places.repeat(2, axis=0)
+    else:
+        last = np.arange(len(table)) == len(table) - 1
+        _refuse(table, last & (power > 0), "the laser is left on; add a row with power 0")
+        # Rows that repeat a power only add corners to the path.
+        changes = np.flatnonzero(np.diff(power, prepend=np.nan))
+        times, starts, power = starts, starts[changes], power[changes]
+        lengths = np.diff(starts, append=starts[-1])
+    fired = (power > 0) & (lengths > 0)
+    if not fired.any():
+        raise InputError(f"{table.source}: the laser is never on; expected a power above 0.")
+    route = None if places is None else np.column_stack([times, places])
+    return starts[fired], lengths[fired], power[fired], route
+
+
+def _columns(table: Table) -> dict[str, Array]:
+    """Each quantity that the header names, in seconds, watts and mm."""
+    found: dict[str, Array] = {}
+    for header in table.columns:
+        # "mW" would otherwise be parted like a name in camel case.
+        said = set(words(re.sub(r"(?<![A-Za-z])([mk])W", r"\1w", header))) - _FILLERS
+        for quantity, (names, units) in _QUANTITIES.items():
+            if not said & names:
+                continue
+            rest = said - names - {"time"}
+            if len(rest) > 1 or rest - units.keys():
+                if re.search(r"[(\[%]", header) or len(rest) == 1:
+                    raise InputError(
+                        f'{table.source}: "{header}" is not in a known unit of {quantity}; '
+                        f"expected one of {', '.join(units)}. Convert or rename the column."
+                    )
+                break
+            if quantity in found:
+                raise InputError(f"{table.source}: two columns give the {quantity}. Remove one.")
+            unit = rest.pop() if rest else next(iter(units))
+            found[quantity] = units[unit] * table.numbers(header, units=[unit])
+            break
+    return found
+
+
+def _refuse(table: Table, bad: NDArray[np.bool_], problem: str) -> None:
+    if bad.any():
+        raise InputError(f"{table.place(int(bad.argmax()))}: {problem}.")
