@@ -80,7 +80,7 @@ width_mm = [10, 12]
         (EXPANDER + 'fills = "x.csv"', "expected the fills once"),
         (EXPANDER + "margin_mm = [20, 10]", "margin_mm is [20, 10]; expected a number"),
         (EXPANDER + "poisson = 0.3", 'unknown key "poisson"'),
-        (EXPANDER + "visits = [{day = 7, marks_mm = 50, tape_mm = 66}]", "error_mm is missing"),
+        (EXPANDER + "visits = [{day = 7, tape_mm = 66}]", "[[visits]] 1: marks_mm is missing"),
         (EXPANDER + "visits = [{day=9, marks_mm=50, tape_mm=66, error_mm=2}]", "on day 9"),
         (EXPANDER + "[skin]\nshear_modulus_mpa = [100, 500]", "[skin]: shear_modulus_mpa is 100"),
         (EXPANDER + "[[defect]]\narea_cm2 = -4", "[[defect]] 1: area_cm2 is -4"),

@@ -5,13 +5,12 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tissuecast.core.errors import InputError
-from tissuecast.core.files import read_text
+from tissuecast.core.files import Upload, as_file, read_text
 
 MOST_MB = 1
 
@@ -23,6 +22,7 @@ _EXPECTED = {
     "finite_number": "a finite number",
     "int_type": "a whole number, without quotes",
     "string_type": "text in quotes",
+    "date_type": "a date without quotes, such as 2027-04-03",
     "bool_type": "true or false, without quotes",
     "list_type": "a list in [brackets], or tables under headings in [[double brackets]]",
     "dict_type": _TABLE,
@@ -42,9 +42,9 @@ class Section(BaseModel):
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_document(path: str | PathLike[str], model: type[Model]) -> Model:
+def read_document(path: str | PathLike[str] | Upload, model: type[Model]) -> Model:
     """Read a TOML file as `model`."""
-    text = read_text(Path(path), MOST_MB)
+    text = read_text(as_file(path), MOST_MB)
     try:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

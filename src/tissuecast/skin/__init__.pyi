@@ -1,7 +1,8 @@
 from .case import Case as Case
 from .case import Defect as Defect
 from .case import Placement as Placement
-from .case import Visit as Visit
+from .case_file import case_text as case_text
+from .case_file import parse_case as parse_case
 from .case_file import read_case as read_case
 from .fills import read_protocol as read_protocol
 from .forecasting import forecast as forecast
@@ -17,3 +18,5 @@ from .results import ExpanderForecast as ExpanderForecast
 from .results import Forecast as Forecast
 from .simulation import OUTPUTS as OUTPUTS
 from .simulation import simulate as simulate
+from .visits import Visit as Visit
+from .visits_file import read_visits as read_visits

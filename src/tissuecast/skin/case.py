@@ -12,6 +12,7 @@ from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.limits import require
 from tissuecast.skin.model.protocol import Protocol
 from tissuecast.skin.model.tissue import Skin
+from tissuecast.skin.visits import MOST_MEASUREMENTS, Visit
 
 Known = float | tuple[float, float]
 """A number fixes a quantity. A pair is a uniform range."""
@@ -34,20 +35,6 @@ _HEAD_OR_TRUNK = re.compile(
 
 
 @dataclass(frozen=True)
-class Visit:
-    """A tape measurement over the dome, between two ink marks that were `marks_mm` apart."""
-
-    day: float
-    marks_mm: float
-    tape_mm: float
-    error_mm: float
-
-    def __post_init__(self) -> None:
-        for name in ("marks_mm", "tape_mm", "error_mm"):
-            _require_positive(name, getattr(self, name), 2000)
-
-
-@dataclass(frozen=True)
 class Placement:
     """One expander in one patient.
 
@@ -55,7 +42,7 @@ class Placement:
         site: Where on the body it lies, in English.
         fixed: What is known of this expander's `OWN_PARAMETERS`. It overrides the case's `skin`.
         expanded_before: Whether this skin has been expanded before.
-        visits: Measurements. They are kept and checked, but no forecast uses them.
+        visits: What was measured. A forecast is fitted to it.
     """
 
     name: str
@@ -71,18 +58,23 @@ class Placement:
         object.__setattr__(self, "fixed", parameters(self.fixed, OWN_PARAMETERS))
         object.__setattr__(self, "visits", tuple(self.visits))
         self.expander.check(self.protocol)
-        first, last = self.protocol.days[0], self.protocol.days[-1]
         for visit in self.visits:
-            if not first <= visit.day <= last:
-                raise InputError(
-                    f"visits has a measurement on day {visit.day:g}; expected a day of the "
-                    f"protocol, {first:g} to {last:g}. Count days as the fills do."
-                )
+            visit.check(self.expander, self.protocol)
+        if (count := sum(len(visit.kinds) for visit in self.visits)) > MOST_MEASUREMENTS:
+            raise InputError(
+                f"visits holds {count} measurements; expected at most {MOST_MEASUREMENTS}. "
+                "Give the mean of those that were repeated on one day."
+            )
+
+    @property
+    def removed(self) -> bool:
+        """Whether this expander is out, as the skin that it gained has been measured."""
+        return any(visit.gain_cm2 is not None for visit in self.visits)
 
 
 @dataclass(frozen=True)
 class Defect:
-    """An area to cover with the skin of the named `expanders`, by default all of the case's."""
+    """An area to cover with the skin of the named `expanders`, by default all not `removed`."""
 
     area_cm2: Known
     width_mm: Known | None = None
@@ -128,7 +120,13 @@ class Case:
         for name in names:
             if names.count(name) > 1:
                 raise InputError(f'Two expanders are named "{name}". Give each a name of its own.')
-        object.__setattr__(self, "defects", _resolved(self.defects, names))
+        object.__setattr__(self, "defects", _resolved(self.defects, names, self.usual_expanders))
+
+    @property
+    def usual_expanders(self) -> tuple[str, ...]:
+        """Those that cover a defect which names none. The skin of a removed one is used already."""
+        left = [each for each in self.placements if not each.removed] or self.placements
+        return tuple(each.name for each in left)
 
     @property
     def outside_evidence(self) -> tuple[str, ...]:
@@ -194,8 +192,10 @@ def _require_name(name: str) -> None:
         raise InputError(f"name is {name!r:.60}; expected text of 1 to 255 characters.")
 
 
-def _resolved(defects: Sequence[Defect], names: list[str]) -> tuple[Defect, ...]:
-    resolved = tuple(replace(each, expanders=each.expanders or tuple(names)) for each in defects)
+def _resolved(
+    defects: Sequence[Defect], names: list[str], usual: tuple[str, ...]
+) -> tuple[Defect, ...]:
+    resolved = tuple(replace(each, expanders=each.expanders or usual) for each in defects)
     taken: dict[str, int] = {}
     for number, defect in enumerate(resolved, start=1):
         for name in defect.expanders:

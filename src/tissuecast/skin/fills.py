@@ -1,5 +1,6 @@
 """Fills files: a table with a row for each visit."""
 
+from datetime import date
 from os import PathLike
 
 import numpy as np
@@ -7,12 +8,13 @@ from numpy.typing import NDArray
 
 from tissuecast.core.documents import located
 from tissuecast.core.errors import InputError
+from tissuecast.core.files import Upload
 from tissuecast.core.tables import Table, read_table, words
 from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.protocol import Protocol, VisitError
 
 _ML = ("ml", "cc", "cm3", "cm³")
-_DAYS = ("days", "day", "d")
+DAY_UNITS = ("days", "day", "d")
 _TOTAL = {"total", "cumulative"}
 _ADDED = {"added", "injected", "increment"}
 _VOLUME = {"volume", "volumes", "vol"}
@@ -21,7 +23,7 @@ _ABOUT_FLUID = {*_ML, *_VOLUME, "in", "expander", "saline", "fill", "amount"}
 # A header names a column if it has a word of the first set and all its others are in the second.
 # So one in another unit, such as "time (weeks)" or "volume (l)", is never taken for it.
 _HEADERS = {
-    "day": (set(_DAYS), {"time", "t", "in", "visit", "fill", "number", "no"}),
+    "day": (set(DAY_UNITS), {"time", "t", "in", "visit", "fill", "number", "no"}),
     "date": ({"date", "dates"}, {"visit", "fill", "of", "time", "yyyy", "mm", "dd"}),
     "volume_ml": (_VOLUME | _TOTAL, _ABOUT_FLUID - {"fill"}),
     "added_ml": (_ADDED, _ABOUT_FLUID),
@@ -29,14 +31,14 @@ _HEADERS = {
 _WITHDRAWN = {"removed", "withdrawn", "withdrawal", "aspirated"}
 
 
-def read_protocol(path: str | PathLike[str], expander: Expander | None = None) -> Protocol:
+def read_protocol(path: str | PathLike[str] | Upload, expander: Expander | None = None) -> Protocol:
     """Read a fills file, with the columns `day` or `date`, and `volume_ml` or `added_ml`.
 
     Dates count from the first row. Amounts added start from an empty expander, and a negative one
     is a withdrawal. If `expander` is given, a volume that it cannot hold is refused by its row.
     """
-    table = read_table(path, prefer=lambda sheet: len(_columns(sheet)) > 1)
-    columns = _columns(table)
+    table = read_table(path, prefer=lambda sheet: len(fills_columns(sheet)) > 1)
+    columns = fills_columns(table)
     for either in (("day", "date"), ("volume_ml", "added_ml")):
         if not columns.keys() & either:
             raise InputError(
@@ -44,9 +46,9 @@ def read_protocol(path: str | PathLike[str], expander: Expander | None = None) -
                 f'has {table.listing}. Give each visit a row, with its "day" or "date", and with '
                 'the total in the expander as "volume_ml" or the amount added as "added_ml".'
             )
-    days, volumes = _days(table, columns), _volumes(table, columns)
+    (days, start), volumes = _days(table, columns), _volumes(table, columns)
     try:
-        protocol = Protocol(days, volumes.tolist())
+        protocol = Protocol(days, volumes.tolist(), start)
         if expander:
             expander.check(protocol)
     except VisitError as error:
@@ -57,8 +59,8 @@ def read_protocol(path: str | PathLike[str], expander: Expander | None = None) -
     return protocol
 
 
-def _columns(table: Table) -> dict[str, str]:
-    """The header of each column that the table has."""
+def fills_columns(table: Table) -> dict[str, str]:
+    """The header of each of a fills file's columns that the table has."""
     columns = {}
     for name, (telling, allowed) in _HEADERS.items():
         found = [
@@ -76,10 +78,10 @@ def _columns(table: Table) -> dict[str, str]:
     return columns
 
 
-def _days(table: Table, columns: dict[str, str]) -> list[float]:
+def _days(table: Table, columns: dict[str, str]) -> tuple[list[float], date | None]:
     if "day" in columns:
         meaning = 'the day of this visit. If this column holds dates, name it "date"'
-        return table.numbers(columns["day"], units=_DAYS, meaning=meaning).tolist()
+        return table.numbers(columns["day"], units=DAY_UNITS, meaning=meaning).tolist(), None
     dates = table.dates(columns["date"])
     for index in range(1, len(dates)):
         if dates[index] <= dates[index - 1]:
@@ -87,7 +89,7 @@ def _days(table: Table, columns: dict[str, str]) -> list[float]:
                 f"{table.place(index)}: {dates[index]} follows {dates[index - 1]}; expected each "
                 "date to be later than the one before. List the visits in order, each date once."
             )
-    return [(date - dates[0]).days for date in dates]
+    return [(each - dates[0]).days for each in dates], dates[0]
 
 
 def _volumes(table: Table, columns: dict[str, str]) -> NDArray[np.float64]:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 
 from tissuecast.core.errors import InputError
 
@@ -28,10 +29,12 @@ class Protocol:
     Attributes:
         days: Of the visits, rising.
         volumes_ml: The total in the expander after each visit.
+        start: The date of day 0, if it is known. No result depends on it.
     """
 
     days: Sequence[float]
     volumes_ml: Sequence[float]
+    start: date | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         for name in ("days", "volumes_ml"):
@@ -52,6 +55,15 @@ class Protocol:
             )
         for index in range(len(self.days)):
             self._check_visit(index)
+
+    def day_of(self, when: date) -> int:
+        """The day on which a date falls."""
+        if self.start is None:
+            raise InputError(
+                f"{when} is a date, but the fills are by day. Give the fills by date too, or the "
+                'date of day 0 as the expander\'s start_date, or give each visit its "day".'
+            )
+        return (when - self.start).days
 
     def _check_visit(self, index: int) -> None:
         day, volume = self.days[index], self.volumes_ml[index]

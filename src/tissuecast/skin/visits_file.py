@@ -1,0 +1,109 @@
+"""Visits files: a table with a row for each day's measurements of one expander."""
+
+import math
+from dataclasses import fields
+from os import PathLike
+from typing import Any
+
+from tissuecast.core.documents import located
+from tissuecast.core.errors import InputError
+from tissuecast.core.files import Upload
+from tissuecast.core.tables import Table, read_table, words
+from tissuecast.skin.fills import DAY_UNITS, fills_columns
+from tissuecast.skin.model.expanders import Expander
+from tissuecast.skin.model.protocol import Protocol
+from tissuecast.skin.visits import KINDS, Visit
+
+_KEYS = [each.name for each in fields(Visit) if each.name != "day"]
+_UNITS = {"mm", "mpa", "cm2"}
+_SPELLINGS = {"cm²": "cm2", "mark": "marks", "sd": "error"}
+_IDLE = {"in", "of", "dome", "area", "local", "distance", "ink", "skin"}
+_TELLING = {word for key in _KEYS for word in words(key)} - _UNITS - {"fill"}
+_TELLING |= {"stiffness", "after", "timing"}
+_CHOICES: dict[str, dict[str, Any]] = {
+    "direction": {"": "across", "across": "across", "along": "along"},
+    "before_fill": dict.fromkeys(("yes", "y", "true", "1", "before"), True)
+    | dict.fromkeys(("no", "n", "false", "0", "after", ""), False),
+}
+
+
+def read_visits(
+    path: str | PathLike[str] | Upload, expander: Expander, protocol: Protocol
+) -> tuple[Visit, ...]:
+    """Read a visits file, with the column `day` or `date` and any of the fields of a `Visit`.
+
+    A row without a measurement is skipped, so one table can hold the fills too. Dates need a
+    `protocol` that knows its `start`.
+    """
+    table = read_table(path, prefer=lambda sheet: any(_key(h) in KINDS for h in sheet.columns))
+    columns = {key: _cells(table, key, header) for key, header in _columns(table).items()}
+    visits = []
+    for index, day in enumerate(_days(table, protocol)):
+        given = {key: cells[index] for key, cells in columns.items() if cells[index] is not None}
+        if given.keys() & KINDS.keys():
+            with located(table.place(index)):
+                visits.append(Visit(day, **given))
+                visits[-1].check(expander, protocol)
+    return tuple(visits)
+
+
+def _key(header: str) -> str | None:
+    """The field that a header names: by all its words, with or without its unit."""
+    found = {_SPELLINGS.get(word, word) for word in words(header)} - _IDLE
+    if found - _UNITS in ({"tape", "error"}, {"when"}):
+        found = {"before", "fill"} if "when" in found else found - {"tape"}
+    return next((key for key in _KEYS if found in ({*words(key)}, {*words(key)} - _UNITS)), None)
+
+
+def _columns(table: Table) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    of_fills = fills_columns(table).values()
+    for header in table.columns:
+        if (key := _key(header)) in columns:
+            raise InputError(
+                f'{table.source}: both "{columns[key]}" and "{header}" could be the column '
+                f'"{key}". Remove one.'
+            )
+        if key:
+            columns[key] = header
+        elif _TELLING.intersection(words(header)) and header not in of_fills:
+            raise InputError(
+                f'{table.source}: the column "{header}" would not be used. Name it, in that '
+                f"unit, as one of {', '.join(_KEYS)}; or remove it."
+            )
+    if not columns.keys() & KINDS.keys():
+        raise InputError(
+            f"{table.source}: no column holds a measurement; the header has {table.listing}. "
+            f"Name one as {', '.join(KINDS)}."
+        )
+    return columns
+
+
+def _cells(table: Table, key: str, header: str) -> list[Any]:
+    """A column's values, with None for each empty cell."""
+    if key not in _CHOICES:
+        units = [unit for unit in (*words(key)[-1:], "cm²" * key.endswith("cm2")) if unit]
+        values = table.numbers(header, units=units, missing=True).tolist()
+        return [None if math.isnan(value) else value for value in values]
+    texts = [str(cell).casefold().removesuffix(".0") for cell in table.columns[header]]
+    for index, text in enumerate(texts):
+        if text not in _CHOICES[key]:
+            expected = "across or along" if key == "direction" else "yes or no"
+            raise InputError(
+                f'{table.place(index)}: {header} is "{text:.40}"; expected {expected}.'
+            )
+    return [_CHOICES[key][text] for text in texts]
+
+
+def _days(table: Table, protocol: Protocol) -> list[float]:
+    columns = fills_columns(table)
+    if "day" in columns:
+        meaning = 'the day, counted as the fills do. If this column holds dates, name it "date"'
+        return table.numbers(columns["day"], units=DAY_UNITS, meaning=meaning).tolist()
+    if "date" not in columns:
+        raise InputError(
+            f'{table.source}: no column is named "day" or "date"; the header has {table.listing}.'
+        )
+    dates = table.dates(columns["date"])
+    with located(table.source):
+        return [protocol.day_of(date) for date in dates]
