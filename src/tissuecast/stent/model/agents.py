@@ -23,8 +23,8 @@ AGENT = np.dtype(
         ("neighbours", "u1"),
         ("clock", "u1"),  # Hours spent in its present cycle, rest left out
         ("growth_hours", "u1"),  # The length of its G1
-        ("fertile", "?"),  # Whether it may ever enter the cycle
-        ("intact", "?"),  # Whether it has never done so, and keeps its bonds
+        ("fertile", "?"),  # Whether it may still enter the cycle
+        ("intact", "?"),  # Whether it has never cycled, and keeps its bonds
         ("covered", "?"),  # By endothelium
         ("held_x", "?"),
         ("held_y", "?"),

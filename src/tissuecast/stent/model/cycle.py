@@ -31,8 +31,8 @@ def advance(
 ) -> tuple[Agents, bool]:
     """The agents an hour later, and whether any has changed its size or place.
 
-    A cell grows unless it is `stopped`, has `crowd` neighbours, or is near an end of the vessel.
-    Its area doubles in G1; if it is halted it rests, and later goes on from the size that it had.
+    A cell's area doubles in G1. It rests while it is `stopped` or near an end of the vessel, and
+    then goes on from the size that it had. Once it has `crowd` neighbours it rests for good.
     S, G2 and M take 16 hours more and cannot be halted.
     """
     mothers, grew = _tick(agents, stopped, crowd)
@@ -54,7 +54,8 @@ def _tick(agents: Agents, stopped: NDArray[np.bool_], crowd: int) -> tuple[NDArr
                 count += 1
         elif cell["fertile"]:
             inside = _QUIET_END_MM < cell["x"] < LENGTH_MM - _QUIET_END_MM
-            if stopped[i] or cell["neighbours"] >= crowd or not inside:
+            cell["fertile"] = cell["neighbours"] < crowd
+            if stopped[i] or not (inside and cell["fertile"]):
                 cell["state"] = RESTING
                 continue
             cell["clock"] += 1

@@ -7,11 +7,11 @@ import numpy as np
 import xarray as xr
 
 from tissuecast.core.errors import InputError, require_whole
-from tissuecast.core.simulator import Submodel
 from tissuecast.stent.model import cycle
 from tissuecast.stent.model.agents import COLUMNS, LUMEN_MM, Agents
 from tissuecast.stent.model.deployment import Struts, deploy
 from tissuecast.stent.model.endothelium import Endothelium, cover
+from tissuecast.stent.model.flow import Flow
 from tissuecast.stent.model.inhibition import Inhibition, NitricOxide
 from tissuecast.stent.model.limits import CALIBRATED, require
 from tissuecast.stent.model.lumen import GRID_MM, Array, Lumen
@@ -63,7 +63,7 @@ class Restenosis:
     closes ends there, and keeps that day's values.
     """
 
-    flow: Submodel = field(default_factory=NavierStokes)
+    flow: Flow = field(default_factory=NavierStokes)
     struts: Struts = field(default_factory=Struts)
     wall: Wall = field(default_factory=Wall)
     endothelium: Endothelium = field(default_factory=Endothelium)
@@ -87,7 +87,7 @@ class Restenosis:
         for now in self.hours(inputs, rng):
             if now.hour % 24 == 0 or now.occluded:
                 walls[-(-now.hour // 24) :] = -now.lumen.lower_mm, now.lumen.upper_mm
-        gap = walls.sum(axis=1).clip(min=0)
+        gap = walls.sum(axis=1)
         return xr.Dataset(
             {
                 "neointima_mm2": ("day", GRID_MM * (gap[0] - gap).sum(axis=1)),
@@ -109,8 +109,8 @@ class Restenosis:
             if changed:
                 relax(agents, struts, self.wall.reach, TOLERANCE)
                 (lower, upper), exposed, places = trace(agents, struts)
-                occluded = bool((upper - lower).min() < OCCLUDED_MM)
                 lumen = Lumen(lower_mm=lower, upper_mm=np.maximum(upper, lower))
+                occluded = lumen.narrowest_mm < OCCLUDED_MM
             shear = np.zeros((2, COLUMNS)) if occluded else flow(lumen, velocity, hour)
             cover(agents, exposed, self.endothelium.share(hour / 24, regeneration), rng)
             yield Snapshot(hour, agents, struts, lumen, shear, injury, occluded)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from tissuecast.core.kernel import kernel
 from tissuecast.stent.model.agents import COLUMNS, LAMINA, Agents
-from tissuecast.stent.model.lumen import GRID_MM, Array
+from tissuecast.stent.model.lumen import GRID_MM, REACH_MM, Array
 
 Indices = NDArray[np.intp]
 
@@ -19,7 +19,7 @@ def trace(agents: Agents, struts_mm: Array) -> tuple[Array, Indices, Indices]:
     is its wall and column as an index into an array of that shape, flattened.
     """
     # Measured outwards from the axis, so that both walls are treated alike.
-    reach = np.full((2, COLUMNS), np.inf)
+    reach = np.full((2, COLUMNS), REACH_MM)
     owner = np.full((2, COLUMNS), -1)
     for strut in struts_mm:
         for column in range(COLUMNS):

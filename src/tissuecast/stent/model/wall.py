@@ -12,13 +12,13 @@ class Wall:
 
     Attributes:
         tear_strain: The hoop strain at which deployment tears the lamina.
-        neighbours: A cell with this many neighbours or more does not grow.
+        neighbours: A cell with this many neighbours or more stops growing for good.
         reach: Agents nearer than this multiple of the sum of their radii are neighbours.
     """
 
-    tear_strain: float = 0.05
-    neighbours: int = 5
-    reach: float = 1.05
+    tear_strain: float = 0.08
+    neighbours: int = 6
+    reach: float = 1.15
 
     def __post_init__(self) -> None:
         require("tear_strain", self.tear_strain)
