@@ -10,6 +10,9 @@ from dateutil import parser
 Cell = str | float | date
 """Stripped text, or what a workbook has stored as a number or a date. An empty cell is ""."""
 
+MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+"""The ways of leaving a value out, in lower case."""
+
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([ed][+-]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([ '’.,])\d{3}(?:\2\d{3})*)(?:(?!\2)([.,])(\d*))?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")

@@ -17,8 +17,6 @@ from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload, as_file
 from tissuecast.core.grids import Grid, find_table, read_grids
 
-_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
-
 
 @dataclass(frozen=True)
 class Table:
@@ -82,7 +80,7 @@ class Table:
             decimal = "."
             if isinstance(cell, str):
                 cell = unit.sub("", cells.fold(cell)) if units else cells.fold(cell)
-                if missing and cell.lower() in _MISSING:
+                if missing and cell.lower() in cells.MISSING:
                     values[index] = np.nan
                     continue
                 if mark := cells.doubtful_mark(cell):

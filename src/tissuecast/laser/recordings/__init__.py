@@ -1,0 +1,1 @@
+"""Reading what thermal cameras and their programs write."""

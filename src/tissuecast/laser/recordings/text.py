@@ -1,0 +1,233 @@
+"""One frame as text or a workbook: rows of temperatures, perhaps under lines of settings.
+
+This is a matrix and no table: it has no named columns, and a recording has millions of cells. So
+NumPy reads the rows, and only what it refuses is read cell by cell, as a table's cells are.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tissuecast.core import cells
+from tissuecast.core.errors import InputError
+from tissuecast.core.files import read_text
+from tissuecast.core.grids import MOST_TEXT_MB, WORKBOOKS, read_grids
+from tissuecast.laser.recordings.clips import Clip, NotThermal, require_size
+from tissuecast.laser.recordings.units import unit_named
+
+_MOST_OTHER_LINES = 500
+_SAMPLE_CHARACTERS = 400
+_CELL = re.compile(r"[<>~*]?\s*(.*?)\s*(?:°\s?C?|C)?")
+_QUOTED_COMMA = re.compile(r'"([^",]*\d),(\d[^",]*)"')
+_SETTING = re.compile(r'[#"\s]*([^\W\d][\w ()\[\]°/]*?)"?\s*[=:;,\t][=:;,\s"]*(.*?)[;,\s"]*')
+_DAY_AND_CLOCK = re.compile(r"(\d{1,3}):(\d\d):(\d\d):(\d\d(?:\.\d+)?)")
+
+
+class _Layout(NamedTuple):
+    """A file's lines of settings, and its rows of numbers, which start at line `first`."""
+
+    header: Sequence[str]
+    rows: Sequence[str]
+    first: int
+    separator: str | None
+
+
+def open_text(path: Path, shapes: dict[tuple[int, int], tuple[int, int]]) -> Clip:
+    """Read a frame's settings and size.
+
+    `shapes` remembers the frame that each count of rows and cells gave, so that a folder of like
+    files is not converted twice.
+    """
+    layout = _layout(path)
+    counted = (sum(map(bool, layout.rows)), len(layout.rows[0].split(layout.separator)))
+    require_size(path, 1, counted)
+    if counted not in shapes:
+        shapes[counted] = _frame(path, layout).shape  # type: ignore[assignment]
+    clip = Clip(path, 1, shapes[counted], partial(_read, path, shapes[counted]))
+    for line in layout.header:
+        if setting := _SETTING.fullmatch(line[:_SAMPLE_CHARACTERS]):
+            name, value = setting[1].casefold(), setting[2]
+            if re.fullmatch(r"(temp\w* )?units?", name):
+                clip = replace(clip, unit=unit_named(path, value))
+            elif (stamp := _stamp(name, value)) is not None:
+                clip = replace(clip, stamps=[stamp])
+    return clip
+
+
+def _stamp(name: str, value: str) -> float | None:
+    """Seconds, from ResearchIR's day:hour:minute:second, an ISO date and time, or "1.5 s"."""
+    value = value.replace(",", ".")
+    if not re.fullmatch(r"(date ?)?time ?(stamp)?[ _]?[(\[]?s?[)\]]?", name):
+        return None
+    if clock := _DAY_AND_CLOCK.fullmatch(value):
+        return float(np.dot([86400, 3600, 60, 1], [float(part) for part in clock.groups()]))
+    if value.endswith("s") or re.search(r"[_(\[]s", name):
+        return cells.number(value.rstrip(" s"), ".")
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _read(path: Path, shape: tuple[int, int], _: NDArray[np.intp]) -> NDArray[np.float32]:
+    frame = _frame(path, _layout(path))
+    if frame.shape != shape:
+        raise InputError(
+            f"{path}: the frame is {frame.shape[1]}x{frame.shape[0]} pixels, but the others are "
+            f"{shape[1]}x{shape[0]}. Export it again as they were."
+        )
+    return frame[None]
+
+
+def _layout(path: Path) -> _Layout:
+    if path.suffix.lower() in WORKBOOKS:
+        rows = max((grid.rows for grid in read_grids(path)), key=len, default=[])
+        lines = ["\t".join(map(str, row.cells)) for row in rows]
+    else:
+        lines = read_text(path, MOST_TEXT_MB).splitlines()
+    lines = [line if line.strip(' \t;,|"') else "" for line in lines]
+    ending = range(len(lines))[::-1][:_MOST_OTHER_LINES]
+    last = next((at for at in ending if _numbers_in(lines[at], _separator(lines[at])) > 1), None)
+    if last is None:
+        raise NotThermal(
+            f"{path}: no frame was found; expected rows of temperatures, one number a pixel."
+        )
+    separator = _separator(lines[last])
+    # A setting such as "Size,640,480" has numbers too, but far fewer than a row of pixels.
+    enough = max(2, _numbers_in(lines[last], separator) // 3)
+    opening = range(min(last, _MOST_OTHER_LINES))
+    first = next(
+        (at for at in opening if _numbers_in(lines[at], separator) >= enough), opening.stop
+    )
+    return _Layout(lines[:first], lines[first : last + 1], first + 1, separator)
+
+
+def _separator(line: str) -> str | None:
+    """What parts the cells of a row; None for spaces."""
+    mark = next((mark for mark in "\t;|" if mark in line.strip()), None)
+    return mark or ("," if "," in line and not re.search(r'[\d"] +[-\d"]', line) else None)
+
+
+def _numbers_in(line: str, separator: str | None) -> int:
+    """How many numbers open a line; none if it is a comment, or has words past its first cell."""
+    if line.lstrip().startswith("#"):
+        return 0
+    row = _plain(line[:_SAMPLE_CHARACTERS], separator).split(separator)[:13]
+    values = [_value(cell) for cell in row if cell.strip()]
+    numbers = sum(value is not None for value in values)
+    return numbers if 2 * numbers > len(values) else 0
+
+
+def _plain(text: str, separator: str | None) -> str:
+    """`text` with decimal points, and without quotation marks."""
+    if separator != ",":
+        text = text.replace(",", ".")
+    elif '"' in text:
+        text = _QUOTED_COMMA.sub(r"\1.\2", text)
+    return text.replace('"', "")
+
+
+def _value(cell: str) -> float | None:
+    """A cell's number, NaN if it is marked as missing, or None. ">160.2" is a clipped pixel."""
+    try:
+        return float(cell)
+    except ValueError:
+        text = cells.fold(cell).strip()
+    if text.lower() in cells.MISSING:
+        return np.nan
+    bare = _CELL.fullmatch(text[:80])
+    return cells.number(bare[1], ".") if bare else None
+
+
+def _frame(path: Path, layout: _Layout) -> NDArray[np.float32]:
+    runs = [len(list(run)) for filled, run in groupby(layout.rows, bool) if filled]
+    if len(runs) > 1 and len(set(runs)) == 1 and runs[0] > 3:
+        raise _several_frames(path)
+    separator = layout.separator
+    rows = {
+        number: _plain(row, separator).rstrip(" ")
+        for number, row in enumerate(layout.rows, layout.first)
+        if row
+    }
+    # Some programs close each row with a separator, and FLIR Tools opens it with a label or a gap.
+    if separator:
+        while all(row.endswith(separator) for row in rows.values()):
+            rows = {number: row[:-1] for number, row in rows.items()}
+        while all(separator in row and _is_label(row, separator) for row in rows.values()):
+            if sum(row.lower().startswith("frame") for row in rows.values()) > 1:
+                raise _several_frames(path)
+            rows = {number: row.partition(separator)[2] for number, row in rows.items()}
+    try:
+        frame = np.loadtxt(list(rows.values()), delimiter=separator, comments=None, ndmin=2)
+    except ValueError:
+        frame = _cell_by_cell(path, rows, separator)
+    if separator == "," and not any("." in row for row in rows.values()):
+        _refuse_split_decimals(path, frame)
+    frame = frame[1:] if _is_axis(frame) else frame
+    frame = frame[:, 1:] if _is_axis(frame.T) else frame
+    with np.errstate(over="ignore"):
+        return frame.astype(np.float32)
+
+
+def _is_label(row: str, separator: str) -> bool:
+    first = row.partition(separator)[0].strip()
+    return not first or _value(first) is None
+
+
+def _cell_by_cell(path: Path, rows: dict[int, str], separator: str | None) -> NDArray[np.float64]:
+    frame: list[list[float]] = []
+    for number, row in rows.items():
+        texts = row.split(separator)
+        values = [_value(cell) for cell in texts]
+        if not frame and values[0] is None:
+            values[0] = np.nan  # The corner between the labels of rows and columns.
+        if None in values:
+            at = values.index(None)
+            raise InputError(
+                f'{path}, line {number}, cell {at + 1}: "{texts[at].strip()[:40]}" is not a '
+                "temperature; expected one frame of numbers, with NaN where a pixel is missing."
+            )
+        if frame and len(values) != len(frame[0]):
+            raise InputError(
+                f"{path}, line {number}: there are {len(values)} pixels, but {len(frame[0])} in "
+                "the first row, so the file is truncated or damaged. Export it again."
+            )
+        frame.append(values)  # type: ignore[arg-type]
+    return np.array(frame)
+
+
+def _is_axis(frame: NDArray[np.float64]) -> bool:
+    """Whether the first row numbers the columns: it rises evenly, and the last row does not."""
+    if min(frame.shape) < 3:
+        return False
+    first, last = np.diff(frame[[0, -1], 1:])
+    even = first[0] > 0 and np.allclose(first, first[0], rtol=0.01)
+    return bool(even and frame[0, 1] <= 2.02 * first[0] and not np.allclose(last, first))
+
+
+def _refuse_split_decimals(path: Path, frame: NDArray[np.float64]) -> None:
+    """Commas that part both cells and decimals make every other column jump."""
+    if frame.shape[1] < 6 or frame.shape[1] % 2:
+        return
+    steps, double_steps = np.diff(frame), np.diff(frame[:, ::2])
+    if np.median(np.abs(steps)) > 3 * np.median(np.abs(double_steps)) + 3:
+        raise InputError(
+            f"{path}: commas seem to part both the pixels and their decimals. "
+            "Export it again with semicolons or tabs between pixels."
+        )
+
+
+def _several_frames(path: Path) -> InputError:
+    return InputError(
+        f"{path}: there are several frames in this file; expected one. "
+        "Export a file for each frame into a folder, and read the folder."
+    )

@@ -1,0 +1,58 @@
+"""A recording as the rest of the package takes it: °C over (time, y, x), read in blocks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from tissuecast.core.errors import InputError
+
+DIMENSIONS = ("time", "y", "x")
+_BLOCK_PIXELS = 2**21
+_LEAST_PLATEAU = 4
+
+
+def as_video(video: xr.DataArray) -> xr.DataArray:
+    """`video` in the order (time, y, x), after a check that it is a recording."""
+    if not isinstance(video, xr.DataArray) or set(video.dims) != set(DIMENSIONS) or not video.size:
+        found = dict(video.sizes) if isinstance(video, xr.DataArray) else type(video).__name__
+        raise InputError(
+            f"The recording is {found}; expected a DataArray of temperatures over time, y and x, "
+            "as read_recording gives."
+        )
+    return video if video.dims == DIMENSIONS else video.transpose(*DIMENSIONS)
+
+
+def frames_per_block(shape: tuple[int, ...]) -> int:
+    return max(1, _BLOCK_PIXELS // (shape[1] * shape[2]))
+
+
+def blocks(video: xr.DataArray) -> Iterator[tuple[slice, NDArray[np.float32]]]:
+    """Each block of a few megabytes: which frames it holds, and their temperatures."""
+    step = frames_per_block(video.shape)
+    for start in range(0, len(video), step):
+        frames = slice(start, min(start + step, len(video)))
+        yield frames, np.ascontiguousarray(video.variable[frames].values, dtype=np.float32)
+
+
+def length_unit(video: xr.DataArray | xr.Dataset) -> str:
+    """The unit of x and y."""
+    return "mm" if video.attrs.get("pixel_mm") else "pixels"
+
+
+def clip_level(frame: NDArray[Any], saturation_c: float | None = None) -> float:
+    """The temperature from which a frame's pixels are only lower bounds; infinite if none are.
+
+    Files seldom say where they clip, but it shows: many more pixels share the highest value than
+    share the next, which neither noise nor the top of a spot brings about.
+    """
+    stated = np.inf if saturation_c is None else saturation_c
+    top = np.fmax.reduce(frame, axis=None)
+    if (plateau := np.count_nonzero(frame == top)) < _LEAST_PLATEAU:
+        return stated
+    below = frame[frame < top]
+    if below.size > plateau > 2 * np.count_nonzero(below == below.max(initial=-np.inf)):
+        return min(stated, float(top))
+    return stated
