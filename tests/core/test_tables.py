@@ -182,3 +182,9 @@ def test_files_that_are_absent_broken_or_too_large_are_refused(tmp_path, table_o
 def test_an_upload_is_read_from_memory_whatever_its_name_points_to(tmp_path):
     (path := tmp_path / "runs.csv").write_text("x,y\n1,2\n")
     assert read_table(Upload(str(path), b"x;y\n3;4,5\n")).numbers("y").tolist() == [4.5]
+
+
+@pytest.mark.parametrize("separator", "\t;,")
+def test_the_spaces_in_a_date_do_not_part_cells(table_of, separator):
+    text = "date|ml\n1 Mar 2027|15\n15 Mar 2027|20\n".replace("|", separator)
+    assert table_of(text).dates("date") == [date(2027, 3, 1), date(2027, 3, 15)]

@@ -47,13 +47,20 @@ def read_grids(path: File) -> list[Grid]:
         return _sheets(path)
     text = read_text(path, MOST_TEXT_MB)
     try:
-        # The right separator sets the most numbers free. On a tie the likelier one comes first.
-        separator = max("\t;|, ", key=lambda mark: _values(islice(_split(text, mark), _SAMPLE)))
+        separator = max("\t;|, ", key=lambda mark: _merit(text, mark))
         gaps = text.count(separator) if separator != " " else len(text.split(None, MOST_CELLS))
         _require_size(path, gaps + max(text.count("\n"), text.count("\r")))
         return [_grid(str(path), separator, _split(text, separator))]
     except csv.Error as error:
         raise InputError(f"{path}: not a table ({error}). Save it again as CSV or .xlsx.") from None
+
+
+def _merit(text: str, separator: str) -> float:
+    """The right separator sets the most numbers free. On a tie the likelier one comes first.
+
+    Spaces free a few from any file, out of its notes and bad cells, so they must win clearly.
+    """
+    return _values(islice(_split(text, separator), _SAMPLE)) * (0.8 if separator == " " else 1)
 
 
 def _split(text: str, separator: str) -> Iterator[list[str]]:
@@ -64,7 +71,9 @@ def _split(text: str, separator: str) -> Iterator[list[str]]:
 
 
 def _values(rows: Iterable[list[str]]) -> int:
-    return sum(is_value(cell.strip()) for row in rows if len(row) > 1 for cell in row[:_SAMPLE])
+    """The digits in cells that hold a value. Cutting "1 Mar 2027" into pieces gains none."""
+    cells = (cell.strip() for row in rows if len(row) > 1 for cell in row[:_SAMPLE])
+    return sum(sum(map(str.isdigit, cell)) for cell in cells if is_value(cell))
 
 
 def _sheets(path: File) -> list[Grid]:
