@@ -24,6 +24,7 @@ app.command("tissuecast.cli.skin:app", name="skin", help="Skin growing over a ti
 app.command("tissuecast.cli.study:study", help="Study your own simulator, from runs to a report.")
 app.command("tissuecast.cli.surrogates:fit", help="Fit a surrogate to tables of runs.")
 app.command("tissuecast.cli.surrogates:predict", help="Predict from a saved surrogate.")
+app.command("tissuecast.cli.serve:serve", help="Open the planning page in a browser.")
 app.command("tissuecast.cli.examples:examples", help="Write the example inputs into a folder.")
 
 

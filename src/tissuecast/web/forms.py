@@ -1,0 +1,153 @@
+"""What was typed in the page, read field by field, with each problem tied to its field."""
+
+import base64
+import datetime
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tissuecast.core import cells
+from tissuecast.core.errors import InputError
+from tissuecast.core.files import Upload
+from tissuecast.core.tables import Table
+from tissuecast.web.fields import FIELDS
+
+NEEDED = "Needed."
+MOST_ROWS = 10_000
+
+_KEY = re.compile(r"(?<![\w\"])[a-z]+(?:_[a-z0-9]+)+(?![\w\"])")
+_BETWEEN_ENDS = re.compile(r"\s*to\s*|(?<=[\d.,\s])-\s*")
+
+
+class Problems(Exception):
+    """What is wrong with each field, by its path, such as "expanders.0.fills.3.day"."""
+
+    def __init__(self, by_field: dict[str, str]) -> None:
+        self.by_field = by_field
+
+
+class Form:
+    """One group of fields. It notes problems and reads on, so that all are shown at once.
+
+    A field that is empty, or has a problem, reads as None.
+    """
+
+    def __init__(self, values: object, path: str = "", problems: dict[str, str] | None = None):
+        self._values: dict[str, Any] = _require(values, dict)
+        self._path = path
+        self._problems = {} if problems is None else problems
+
+    def part(self, name: str) -> "Form":
+        return Form(self._values.get(name, {}), f"{self._path}{name}.", self._problems)
+
+    def rows(self, name: str) -> list["Form"]:
+        rows = _require(self._values.get(name, []), list)
+        if len(rows) > MOST_ROWS:
+            raise InputError(f"There are {len(rows):,} {name}; expected at most {MOST_ROWS:,}.")
+        path = f"{self._path}{name}"
+        return [Form(row, f"{path}.{index}.", self._problems) for index, row in enumerate(rows)]
+
+    def text(self, name: str) -> str:
+        return _require(self._values.get(name, ""), str)
+
+    def ticked(self, name: str) -> bool:
+        return _require(self._values.get(name, False), bool)
+
+    def choice(self, name: str, options: Collection[str]) -> str:
+        if self.text(name) not in options:
+            raise Problems({self._path + name: "Choose one."})
+        return self.text(name)
+
+    def filled(self, *names: str) -> bool:
+        """Whether anything is typed in any of these fields."""
+        return any(self.text(name).strip() for name in names)
+
+    def number(self, name: str, *, needed: bool = False) -> float | None:
+        if not self.filled(name):
+            return self.blame(name, NEEDED) if needed else None
+        return self._number(name, self.text(name))
+
+    def known(self, name: str, *, needed: bool = False) -> float | tuple[float, float] | None:
+        """A number, or a range such as "1.5 to 2.5"."""
+        ends = _BETWEEN_ENDS.split(cells.fold(self.text(name)).strip().lower()[:200])
+        if len(ends) != 2 or not all(ends):
+            return self.number(name, needed=needed)
+        low, high = (self._number(name, end) for end in ends)
+        if low is None or high is None:
+            return None
+        return (low, high) if low <= high else self.blame(name, "Put the lower end first.")
+
+    def date(self, name: str) -> datetime.date | None:
+        if not self.filled(name):
+            return None
+        return self._cell(name, self.text(name), lambda cell: cell.dates("this")[0])
+
+    def uploads(self, name: str) -> list[Upload]:
+        try:
+            return [
+                Upload(each.text("name"), base64.b64decode(each.text("base64"), validate=True))
+                for each in self.rows(name)
+            ]
+        except ValueError:
+            raise InputError("A file did not arrive whole. Choose it again.") from None
+
+    def blame(self, name: str, problem: str) -> Any:
+        """Note a field's first problem, or with no `name` the whole group's. Returns None."""
+        self._problems.setdefault((self._path + name).rstrip("."), _in_the_pages_words(problem))
+
+    @contextmanager
+    def checking(self, otherwise: str = "") -> Iterator[None]:
+        """Note an `InputError` against the first field that it names, or against `otherwise`."""
+        try:
+            yield
+        except InputError as error:
+            words = [str(error).partition(" ")[0], *_KEY.findall(str(error))]
+            self.blame(next((w for w in words if w in self._values), otherwise), str(error))
+
+    @property
+    def sound(self) -> bool:
+        """Whether no problem has been noted within this group."""
+        return not any(f"{path}.".startswith(self._path) for path in self._problems)
+
+    def finish(self) -> None:
+        """Raise `Problems` if any were noted, anywhere in the form."""
+        if self._problems:
+            raise Problems(self._problems)
+
+    def _number(self, name: str, text: str) -> float | None:
+        units = FIELDS[name].spellings
+        return self._cell(name, text, lambda cell: float(cell.numbers("this", units=units)[0]))
+
+    def _cell(self, name: str, text: str, read: Callable[[Table], Any]) -> Any:
+        """A field is read as a table's cell, so that it behaves as in files."""
+        cell = Table("", {"this": [cells.clean(text)]}, [1], ",")
+        try:
+            return read(cell)
+        except InputError as error:
+            return self.blame(name, str(error).removeprefix(f"{cell.place(0)}: "))
+
+
+def typed(value: object) -> str | bool:
+    """A value as it stands in a field. `Form` reads it back unchanged."""
+    if value is None or isinstance(value, str | bool):
+        return "" if value is None else value
+    if isinstance(value, tuple):
+        return " to ".join(str(typed(end)) for end in value)
+    return str(value).removesuffix(".0")
+
+
+def _in_the_pages_words(problem: str) -> str:
+    """A message with the fields' labels in place of their names in files."""
+
+    def label(key: re.Match[str]) -> str:
+        return FIELDS[key[0]].label.lower() if key[0] in FIELDS else key[0]
+
+    problem = _KEY.sub(label, problem)
+    return problem[:1].upper() + problem[1:]
+
+
+def _require(value: object, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise InputError("The request is not one that this page makes. Reload the page.")
+    return value
