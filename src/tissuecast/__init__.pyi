@@ -12,6 +12,8 @@ from .analysis.refinement import Refinement as Refinement
 from .analysis.refinement import refine as refine
 from .analysis.sensitivity import Sensitivity as Sensitivity
 from .analysis.sensitivity import sobol_indices as sobol_indices
+from .analysis.stand_ins import StandIn as StandIn
+from .analysis.stand_ins import fit_stand_in as fit_stand_in
 from .core.archive import load as load
 from .core.ensemble import Ensemble as Ensemble
 from .core.errors import InputError as InputError
@@ -21,7 +23,11 @@ from .core.simulator import Submodel as Submodel
 from .core.space import Space as Space
 from .running.batch import RunInterrupted as RunInterrupted
 from .running.program import Program as Program
+from .running.recording import Calls as Calls
+from .running.recording import record as record
 from .running.runner import run as run
+from .running.submodels import swap as swap
+from .running.submodels import timed as timed
 from .surrogates.fitting import fit_gp as fit_gp
 from .surrogates.fitting import fit_multifidelity as fit_multifidelity
 from .surrogates.surrogate import Surrogate as Surrogate

@@ -18,7 +18,7 @@ from scipy.special import ndtr
 
 from tissuecast.analysis.columns import Array, Rows, Selection
 from tissuecast.analysis.outcomes import Outcomes, Parts
-from tissuecast.analysis.scrambles import SCRAMBLES
+from tissuecast.analysis.scrambles import SCRAMBLES, scramble_means
 
 _BISECTIONS = 24
 
@@ -85,11 +85,28 @@ class CorrectedOutcomes(Outcomes):
         return variance.clip(min=0), error
 
     def _chance(self, selection: Selection, above: float, below: float) -> Parts:
+        scatter, y = selection(self._guess.scatter), selection(self._sample.outputs)
+        chance, error = self._share(*self._event(selection, above, below), scatter, y)
+        return chance, error, 0 * error
+
+    def _event(
+        self, selection: Selection, above: float, below: float
+    ) -> tuple[Array, NDArray[np.bool_]]:
+        """Its guessed chance at each cheap run, and whether it came about in each costly one."""
         line, scatter = selection(self._guess.line), selection(self._guess.scatter)
         y = selection(self._sample.outputs)
         guessed = _below(below, line, scatter) - _below(above, line, scatter)
-        chance, error = self._share(guessed, (y > above) & (y < below), scatter, y)
-        return chance, error, 0 * error
+        return guessed, (y > above) & (y < below)
+
+    def _each_mean(self) -> Array:
+        return self._each(self._guess.line, self._sample.outputs)
+
+    def _each_chance(self, selection: Selection, above: float, below: float) -> Array:
+        return self._each(*self._event(selection, above, below))
+
+    def _each(self, guessed: Array, seen: Array | NDArray[np.bool_]) -> Array:
+        misses = scramble_means(seen - guessed[self._guess.paired], self._sample.scramble)
+        return scramble_means(guessed, np.arange(len(guessed)) % SCRAMBLES) + misses
 
     def _ends(self, shares: Sequence[float]) -> Array:
         return np.stack([self._inverse(share) for share in shares])

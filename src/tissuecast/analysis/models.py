@@ -113,7 +113,11 @@ def ask(
     """The outputs at `points`, whose index seeds the runs. An earlier answer gives `columns`."""
     if isinstance(model, SurrogateLike):
         return predict(model, points, columns)
-    runs = running.run(model, points, seed)
+    return answer_of(running.run(model, points, seed), points, columns)
+
+
+def answer_of(runs: Ensemble, points: pd.DataFrame, columns: Columns | None = None) -> Answer:
+    """The outputs of `runs`, which were made at `points`."""
     if not len(runs) and columns is None:
         raise InputError(f"All {len(points)} runs failed, the first so: {reason(runs.failures)}.")
     columns = columns or Columns.of(runs.outputs)

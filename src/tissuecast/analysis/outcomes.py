@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from tissuecast.analysis.columns import Array, Columns, Rows, Selection
 from tissuecast.analysis.estimate import Estimate, labelled, tails
-from tissuecast.analysis.scrambles import SCRAMBLES, standard_error, stream
+from tissuecast.analysis.scrambles import SCRAMBLES, scramble_means, standard_error, stream
 from tissuecast.core.errors import InputError, require_whole
 
 SOURCES = ("inputs", "simulator", "surrogate")
@@ -163,6 +163,14 @@ class Outcomes:
 
     def _mean(self) -> Parts:
         return self._of_draws(lambda y: y.mean(axis=0), self._sample.outputs)
+
+    def _each_mean(self) -> Array:
+        """The mean by each scramble alone."""
+        return scramble_means(self._sample.outputs, self._sample.scramble)
+
+    def _each_chance(self, selection: Selection, above: float, below: float) -> Array:
+        y = selection(self._sample.draws)
+        return scramble_means((y > above) & (y < below), self._sample.scramble)
 
     def _sd(self) -> Parts:
         of_draws, sampling, surrogate = self._of_draws(lambda y: y.std(axis=0), self._sample.draws)

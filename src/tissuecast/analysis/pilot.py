@@ -1,11 +1,12 @@
 """Turns a budget into numbers of cheap and costly runs, from a few runs of each."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from tissuecast.analysis import models
-from tissuecast.analysis.columns import Array
+from tissuecast.analysis.columns import Array, Rows
 from tissuecast.analysis.control_variates import slope
 from tissuecast.analysis.ledger import Ledger
 from tissuecast.analysis.scrambles import FEWEST_POINTS, SCRAMBLES
@@ -18,13 +19,25 @@ _PRICING_RUNS = 4
 _WORTHWHILE = 0.8
 
 
-def split(
-    cheap: Ledger, costly: Ledger, inputs: int, budget: float, costs: Sequence[float] | None
-) -> tuple[int, int]:
-    """The cheap and costly runs that give the means their least error. No cheap runs is an option.
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A model's runs at the first points.
 
-    The budget pays for the pilot too, whose runs are the first of those counted here.
+    Attributes:
+        values: (point, column). The row of a failed run is NaN.
+        gaps: How second runs differed from them, in as many rows as were repeated.
+        price: Of one run.
     """
+
+    values: Array
+    gaps: Array
+    price: float
+
+
+def split(
+    cheap: Ledger, costly: Ledger, budget: float, costs: Sequence[float] | None
+) -> tuple[int, int]:
+    """`choose`, after a pilot that the budget pays for. Its runs are the first of those counted."""
 
     def prices(n: int) -> tuple[float, float]:
         dear = costly.first(n)
@@ -38,38 +51,80 @@ def split(
             "fit a surrogate, which needs fewer runs."
         )
     paired = 2 * FEWEST_POINTS if budget > 5 * least else FEWEST_POINTS
-    low, high = prices(paired)
-    c, y = cheap.first(paired).values, costly.first(paired).values
-    c_gaps, y_gaps = (model.gaps(REPEATS, unless_exact=True) for model in (cheap, costly))
-    left = budget - low * len(c_gaps) - high * len(y_gaps)
-    alone = _rounded((left - low * paired) / high, paired)
-
-    both = ~np.isnan(c[:, 0] + y[:, 0])
-    if both.sum() < SCRAMBLES or not (varies := np.ptp(y[both], axis=0) > 0).any():
-        return 0, int(alone)
-    c, y = c[both], y[both]
-    rise = slope(c, y)
-    c_gaps, y_gaps = (np.pad(g, ((0, REPEATS - len(g)), (0, 0))) for g in (c_gaps, y_gaps))
-
-    def error(values: Array, gaps: Array, n: Array) -> Array:
-        """The variance of a mean over `n` points, as a share of the costly variance.
-
-        Sobol points thin out what depends smoothly on the inputs, the more so the fewer those
-        are. They do nothing for a simulator's own randomness.
-        """
-        total = values.var(axis=0)
-        own = np.fmin(models.own_variance(gaps), total)
-        total, own = (np.mean(part[varies] / y.var(axis=0)[varies]) for part in (total, own))
-        return (own + (total - own) * (n / SCRAMBLES) ** -min(1, 2 / inputs)) / n
-
-    n = _rounded(np.geomspace(paired, max(paired, left / (low + high)), 200), paired)
-    many = _rounded((left - high * n) / low, n)
-    errors = error(y - rise * c, y_gaps - rise * c_gaps, n) + error(rise * c, rise * c_gaps, many)
-    best = errors.argmin()
-    if errors[best] < _WORTHWHILE * error(y, y_gaps, alone):
-        return int(many[best]), int(n[best])
-    return 0, int(alone)
+    trials = []
+    for ledger, price in zip((costly, cheap), reversed(prices(paired)), strict=True):
+        gaps = ledger.gaps(REPEATS, unless_exact=True)
+        budget -= price * len(gaps)
+        gaps = np.pad(gaps, ((0, REPEATS - len(gaps)), (0, 0)))
+        trials.append(Trial(ledger.first(paired).values, gaps, price))
+    return choose(costly.points(paired).to_numpy(), budget, *trials)
 
 
-def _rounded(runs: float | Array, least: int | Array) -> Array:
-    return np.clip(np.floor(np.divide(runs, SCRAMBLES)) * SCRAMBLES, least, MOST_RUNS)
+def choose(
+    points: Array, budget: float, costly: Trial, cheap: Trial | None = None, *, both: bool = False
+) -> tuple[int, int]:
+    """The cheap and costly runs, the trials' included, that give the means their least error.
+
+    There are no cheap runs where the costly model alone does about as well, unless `both`.
+    """
+    paired = len(points)
+    known = ~np.isnan(costly.values.sum(axis=1))
+    if cheap is not None:
+        known &= ~np.isnan(cheap.values.sum(axis=1))
+    points, y = points[known], costly.values[known]
+    alone = _counts(paired, (budget - (cheap.price * paired if cheap else 0)) / costly.price)
+    if len(y) < SCRAMBLES or not (varies := np.ptp(y, axis=0) > 0).any():
+        return int(paired * both), paired if both else int(alone[-1])
+
+    def error(values: Array, gaps: Array, n: Rows) -> Array:
+        shares = _parts(points, values, gaps)[:, varies] / y.var(axis=0)[varies]
+        return shares.mean(axis=1) @ _left_by_sobol(n, points.shape[1]) / n
+
+    errors_alone = error(y, costly.gaps, alone)
+    if cheap is not None:
+        rise = slope(cheap.values[known], y)
+        guess, guess_gaps = rise * cheap.values[known], rise * cheap.gaps
+        n = _counts(paired, budget / (cheap.price + costly.price))
+        many = _rounded((budget - costly.price * n) / cheap.price, n)
+        errors = error(y - guess, costly.gaps - guess_gaps, n) + error(guess, guess_gaps, many)
+        best = errors.argmin()
+        if both or errors[best] < _WORTHWHILE * errors_alone.min():
+            return int(many[best]), int(n[best])
+    return 0, int(alone[errors_alone.argmin()])
+
+
+def _parts(points: Array, values: Array, gaps: Array) -> Array:
+    """Each column's variance in three rows: linear in the inputs, otherwise due to them, its own.
+
+    Without `gaps`, all that is not linear is taken to be the simulator's own.
+    """
+    rest = total = values.var(axis=0, ddof=1)
+    n, inputs = points.shape
+    if n >= 3 * (inputs + 1):
+        spread = points.std(axis=0)
+        x = (points - points.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        x = np.column_stack([np.ones(n), x])
+        slopes, _, rank, _ = np.linalg.lstsq(x, values)
+        rest = np.minimum(np.square(values - x @ slopes).sum(axis=0) / (n - rank), total)
+    own = np.fmin(models.own_variance(gaps), rest)
+    return np.stack([total - rest, rest - own, own])
+
+
+def _left_by_sobol(n: Rows, inputs: int) -> Array:
+    """What `n` Sobol points leave of each of `_parts` in a mean, where random points leave 1.
+
+    A scramble's points fall into blocks, one for each binary digit of their number, and a block
+    of b points leaves 1 / b² of a trend. So a few more points can be worse than a round number.
+    """
+    each = n // SCRAMBLES
+    blocks = 2 ** np.arange(MOST_RUNS.bit_length())[:, None]
+    linear = ((each & blocks > 0) / blocks).sum(axis=0) / each
+    return np.stack([linear, each ** -min(1.0, 2 / inputs), np.ones(len(n))])
+
+
+def _counts(least: int, most: float) -> Rows:
+    return np.arange(least, _rounded(most, least) + 1, SCRAMBLES)
+
+
+def _rounded(runs: float | Array, least: int | Rows) -> Rows:
+    return np.clip(np.floor(np.divide(runs, SCRAMBLES)) * SCRAMBLES, least, MOST_RUNS).astype(int)

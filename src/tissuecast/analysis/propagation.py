@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from tissuecast.analysis import models, pilot, scrambles
-from tissuecast.analysis.control_variates import CorrectedOutcomes, Guess
+from tissuecast.analysis import finished, models, pilot, scrambles
 from tissuecast.analysis.ledger import Ledger
 from tissuecast.analysis.models import Model, Running, SurrogateLike
 from tissuecast.analysis.outcomes import Outcomes, Sample
 from tissuecast.analysis.scrambles import SCRAMBLES
+from tissuecast.core.ensemble import Ensemble
 from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.space import MOST_POINTS, Space
@@ -26,8 +27,8 @@ _VALUES_PER_SAMPLE = 2**20
 
 
 def propagate(
-    model: Model | Sequence[Model],
-    space: Space,
+    model: Model | Sequence[Model] | Ensemble | Sequence[Ensemble],
+    space: Space | None = None,
     n: int | None = None,
     *,
     seed: int = 0,
@@ -44,7 +45,9 @@ def propagate(
 
     Args:
         model: A surrogate; a simulator; or [cheap, costly] for multi-fidelity Monte Carlo, where
-            the cheap model is either and the costly one is a simulator.
+            the cheap model is either and the costly one is a simulator. Finished runs, as an
+            Ensemble or a pair of them, take no `space`: their points stand for it, and their
+            errors come from the bootstrap.
         n: Points for one model: by default 4,096 for a surrogate and 1,024 for a simulator.
         runs: For two models, the cheap and the costly runs, such as (2000, 100).
         budget: For two models, in place of `runs`: the seconds that all runs may add up to. A
@@ -54,6 +57,10 @@ def propagate(
             one in 16, or just four if those repeat exactly; none if `runs` fixes the runs.
         workers, executor, store: For simulators, as in `run`.
     """
+    given = list(model) if isinstance(model, list | tuple) else [model]
+    if any(isinstance(each, Ensemble) for each in given):
+        return _through_runs(given, (space, n, runs, budget, costs, repeats), seed)
+    model, space = cast(Model | Sequence[Model], model), cast(Space, space)
     running = Running(workers, executor, store, progress)
     if isinstance(model, Sequence) and not isinstance(model, str):
         if n is not None or (runs is None) == (budget is None):
@@ -63,7 +70,7 @@ def propagate(
         cheap, costly = _two_ledgers(model, space, seed, running)
         if budget is not None:
             models.check_prices(budget, costs, 2)
-            counts = pilot.split(cheap, costly, len(space), budget, costs)
+            counts = pilot.split(cheap, costly, budget, costs)
             gaps = costly.gaps(pilot.REPEATS, unless_exact=True)
             return _through_two(cheap, costly, counts, repeats or len(gaps))
         return _through_two(cheap, costly, _counts(runs), repeats or 0)
@@ -78,6 +85,16 @@ def propagate(
     if isinstance(model, SurrogateLike):
         return _through_surrogate(model, scrambles.points(space, n, seed), seed, progress)
     return _through_simulator(Ledger(model, space, seed, running), n, repeats)
+
+
+def _through_runs(given: list[Any], unused: Sequence[object], seed: int) -> Outcomes:
+    ensembles = len(given) <= 2 and all(isinstance(each, Ensemble) for each in given)
+    if not ensembles or any(each is not None for each in unused):
+        raise InputError(
+            "Finished runs are propagated as they are, with no space or counts: propagate(runs), "
+            "or propagate([cheap_runs, costly_runs]). For other inputs, fit a surrogate to them."
+        )
+    return finished.of_ensembles(*reversed(given)).bootstrap(seed=seed)
 
 
 def _through_surrogate(
@@ -127,21 +144,9 @@ def _through_surrogate(
 def _through_simulator(ledger: Ledger, n: int, repeats: int | None) -> Outcomes:
     require_whole("repeats", repeats or 0, 0, n)
     answer = ledger.first(n)
-    rows = np.flatnonzero(answer.succeeded)
-    if len(np.unique(rows % SCRAMBLES)) < SCRAMBLES:
-        raise InputError(
-            f"Only {len(rows)} of {n} runs succeeded, too few for statistics. The first failure: "
-            f"{models.reason(answer.failures)}."
-        )
-    values = answer.values[rows]
     usual = repeats is None
     gaps = ledger.gaps(max(4, n // 16) if usual else repeats or 0, unless_exact=usual)
-    total = values.var(axis=0)
-    own = np.minimum(models.own_variance(gaps), total)
-    variance = np.stack([total - own, own, 0 * total])
-    sample = Sample(answer.columns, values, values, variance, rows % SCRAMBLES)
-    notes = models.cautions(answer.failures, 0, n)
-    return Outcomes(ledger.points(n).iloc[rows], (n,), answer.failures, notes, sample)
+    return finished.alone(ledger.points(n), answer, gaps, np.arange(n))
 
 
 def _through_two(cheap: Ledger, costly: Ledger, runs: tuple[int, int], repeats: int) -> Outcomes:
@@ -152,15 +157,7 @@ def _through_two(cheap: Ledger, costly: Ledger, runs: tuple[int, int], repeats: 
     like = costly.first(scrambles.FEWEST_POINTS).columns
     cheap.first(scrambles.FEWEST_POINTS, like)
     alone = _through_simulator(costly, few, repeats)
-    answer = cheap.first(many)
-    notes = alone.notes
-    if len(answer.failures):
-        notes += (
-            f"{len(answer.failures):,} of {many:,} cheap runs failed, which adds error but no "
-            f"bias. The first: {models.reason(answer.failures)}.",
-        )
-    guess = Guess.fit(answer.values, alone._sample.outputs, alone.inputs.index.to_numpy())
-    return CorrectedOutcomes(alone.inputs, runs, alone.failures, notes, alone._sample, _guess=guess)
+    return finished.corrected(alone, cheap.first(many), alone.inputs.index.to_numpy())
 
 
 def _two_ledgers(

@@ -1,6 +1,7 @@
 """Sobol points in independent scrambles, whose disagreement measures an estimate's error."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import special
 from scipy.stats import qmc
 
-from tissuecast.analysis.columns import Array
+from tissuecast.analysis.columns import Array, Rows
 from tissuecast.core.errors import require_whole
 from tissuecast.core.space import Space
 
@@ -41,6 +42,11 @@ def _reversed(digits: NDArray[np.uint32]) -> NDArray[np.uint32]:
 def points(space: Space, n: int, seed: int) -> pd.DataFrame:
     """`unit_points` in `space`, indexed by `run`."""
     return space.from_unit(unit_points(n, len(space), seed)).rename_axis("run")
+
+
+def scramble_means(values: NDArray[Any], scramble: Rows) -> Array:
+    """The mean of each scramble's rows of `values`."""
+    return np.stack([values[scramble == each].mean(axis=0) for each in range(SCRAMBLES)])
 
 
 def standard_error(pooled: Array, each: Sequence[Array] | Array) -> Array:

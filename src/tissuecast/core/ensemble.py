@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from tissuecast.core import archive
+from tissuecast.core.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +43,21 @@ class Ensemble:
     def __repr__(self) -> str:
         inputs, outputs = ", ".join(self.inputs.columns), ", ".join(map(str, self.outputs))
         return f"Ensemble({len(self)} runs, {len(self.failures)} failed: {inputs} -> {outputs})"
+
+    def take(self, runs: ArrayLike) -> "Ensemble":
+        """These successful runs, in this order and numbered afresh from 0. They may repeat."""
+        rows = self.inputs.index.get_indexer(pd.Index(np.ravel(runs)))
+        if (rows < 0).any():
+            raise InputError(f"There is no successful run {np.ravel(runs)[rows < 0][0]}.")
+        numbers = pd.RangeIndex(len(rows), name="run")
+        outputs = self.outputs.isel(run=rows).drop_vars(["point", "replicate"], errors="ignore")
+        return Ensemble(
+            self.inputs.iloc[rows].set_axis(numbers),
+            outputs.assign_coords(run=numbers.to_numpy()),
+            self.failures[:0],
+            self.seconds.iloc[rows].set_axis(numbers),
+            self.random,
+        )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one netCDF file, which `tissuecast.load` reads."""

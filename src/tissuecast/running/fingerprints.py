@@ -1,10 +1,11 @@
 """A short hash by which a store knows its simulator."""
 
+import ast
 import copyreg
 import hashlib
 import json
 import sys
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -27,18 +28,37 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def fingerprint(simulator: object) -> str:
+def source_of(module: ModuleType) -> Any:
+    """What stands for a module in a fingerprint: the user's files, or a library's name."""
+    return sorted(map(file_digest, _files(module))) or module.__name__
+
+
+def code_digest(paths: Iterable[Path]) -> str:
+    """Changes with the code in these Python files, but not with comments, docstrings or layout."""
+    trees = [ast.parse(path.read_bytes()) for path in paths]
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [each for each in body if not _is_text(each)]
+    return digest(*map(ast.unparse, trees))
+
+
+def _is_text(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def fingerprint(simulator: object, source: Callable[[ModuleType], Any] = source_of) -> str:
     """Changes with the simulator's code, and with the values bound to it.
 
     Code in one of the user's modules counts as that source file and those of the user's modules
     that it imports. Code in a script or notebook counts as itself and the globals that it names,
     so that the lines round it may change. Libraries count by name.
     """
-    return digest(_Walk().describe(simulator))
+    return digest(_Walk(source).describe(simulator))
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, source: Callable[[ModuleType], Any]) -> None:
+        self._source = source
         self._above: list[int] = []
         self._known: dict[int, tuple[object, str]] = {}
 
@@ -64,11 +84,11 @@ class _Walk:
         if type(value) is dict:
             return [self.describe(item) for pair in value.items() for item in pair]
         if isinstance(value, Set):
-            return sorted(_Walk().describe(item) for item in value)
+            return sorted(_Walk(self._source).describe(item) for item in value)
         if isinstance(value, CodeType):
             return self.describe((value.co_code, value.co_consts, value.co_names))
         if isinstance(value, ModuleType):
-            return sorted(map(file_digest, _files(value))) or value.__name__
+            return self._source(value)
         if isinstance(value, FunctionType | type):
             return self._definition(value)
         if hasattr(type(value), "py_func") or "py_func" in getattr(value, "__dict__", ()):

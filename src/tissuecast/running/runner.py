@@ -63,6 +63,21 @@ def run(
             are brought to times that all complete ones span.
     """
     runs, grid = plan(design, seed, replicates), checked_times(times)
+    batches = finish(simulator, runs, workers, executor, store, version, retry_failed, progress)
+    return assemble(runs, batches, grid)
+
+
+def finish(
+    simulator: Simulator,
+    runs: Runs,
+    workers: int | None,
+    executor: Executor | None,
+    store: str | Path | None,
+    version: str | None,
+    retry_failed: bool,
+    progress: Progress,
+) -> list[Batch]:
+    """Each of `runs` once and in no order, from the store or newly made."""
     if not callable(simulator):
         raise InputError(f"The simulator is {simulator!r:.60}; expected a function (inputs, rng).")
     slots = slots_for(simulator, workers, local=executor is None)
@@ -95,7 +110,7 @@ def run(
         finally:
             if kept and len(pending) and not (version or isinstance(simulator, Solves)):
                 kept.also_known_as(fingerprint(simulator))
-    return assemble(runs, batches, grid)
+    return batches
 
 
 def slots_for(simulator: Simulator, workers: int | None, local: bool) -> int:
