@@ -1,3 +1,9 @@
+from .case import Case as Case
+from .case_file import read_case as read_case
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .flows import FLOWS as FLOWS
+from .forecasting import forecast as forecast
 from .model.deployment import Struts as Struts
 from .model.endothelium import Endothelium as Endothelium
 from .model.flow import Flow as Flow
@@ -10,3 +16,11 @@ from .model.shortcuts import OnDemand as OnDemand
 from .model.shortcuts import Poiseuille as Poiseuille
 from .model.shortcuts import Scheduled as Scheduled
 from .model.wall import Wall as Wall
+from .neighbours import NEAREST_I as NEAREST_I
+from .neighbours import NEAREST_II as NEAREST_II
+from .neighbours import NearestNeighbour as NearestNeighbour
+from .results import Forecast as Forecast
+from .sampling import model_version as model_version
+from .sampling import sample as sample
+from .simulation import Simulation as Simulation
+from .simulation import simulate as simulate
