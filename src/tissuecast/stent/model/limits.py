@@ -28,7 +28,7 @@ LIMITS = {
     "threshold_pa": Limit(0, 100, "Give it in pascals: 10 dyn/cm² is 1"),
     "share_at_day_3": Limit(0, 1, "It is a fraction: 59% is 0.59"),
     "tear_strain": Limit(0, 1, "It is a fraction: 5% is 0.05"),
-    "reach": Limit(0.9, 1.25, "It is a multiple of the sum of two cells' radii"),
+    "reach": Limit(0.9, 1.24, "It is a multiple of the sum of two cells' radii"),
 }
 
 

@@ -213,7 +213,10 @@ def relax(agents: Agents, struts_mm: NDArray[np.float64], reach: float, toleranc
             power += fx[i] * vx[i] + fy[i] * vy[i]
             speed += vx[i] * vx[i] + vy[i] * vy[i]
         if not unbalanced or steps == _MOST_STEPS:
-            break
+            if stale:
+                break
+            stale = 1  # Neighbours reach further than contact, so they need a fresh list.
+            continue
 
         if power >= 0:
             downhill += 1

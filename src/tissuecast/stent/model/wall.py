@@ -16,9 +16,9 @@ class Wall:
         reach: Agents nearer than this multiple of the sum of their radii are neighbours.
     """
 
-    tear_strain: float = 0.08
+    tear_strain: float = 0.05
     neighbours: int = 6
-    reach: float = 1.15
+    reach: float = 1.16
 
     def __post_init__(self) -> None:
         require("tear_strain", self.tear_strain)
