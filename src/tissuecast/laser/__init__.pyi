@@ -1,4 +1,14 @@
+from .gaussians.spots import fit_spots as fit_spots
 from .learned import LearnedModel as LearnedModel
+from .model.damage import Arrhenius as Arrhenius
+from .model.damage import cem43 as cem43
 from .model.exposure import Exposure as Exposure
+from .model.half_space import closed_form as closed_form
+from .model.simulation import simulate as simulate
+from .model.synthetic import Camera as Camera
+from .model.synthetic import synthetic_recording as synthetic_recording
+from .model.tissues import TISSUES as TISSUES
+from .model.tissues import Optics as Optics
+from .model.tissues import Tissue as Tissue
 from .recordings.reading import RecordingWarning as RecordingWarning
 from .recordings.reading import read_recording as read_recording

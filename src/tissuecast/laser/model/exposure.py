@@ -151,6 +151,23 @@ class Exposure:
     def moves(self) -> bool:
         return self.path is not None and bool(np.ptp(self.path[:, 1:], axis=0).any())
 
+    @cached_property
+    def extent(self) -> tuple[Array, Array]:
+        """The lowest and the highest (x, y) of the beam from its start to its end."""
+        corners = self._corners[1]
+        return corners.min(axis=0), corners.max(axis=0)
+
+    @cached_property
+    def speed(self) -> float:
+        """The beam's highest speed while it is on, or its mean speed if that is higher."""
+        if not self.moves:
+            return 0.0
+        times, corners = self._corners
+        lengths, energy = np.hypot(*np.diff(corners, axis=0).T), np.diff(self.energy_j(times))
+        lit = energy > 1e-6 * energy.max()
+        mean = lengths.sum() / self.duration_s
+        return float((lengths[lit] / np.diff(times)[lit]).max(initial=mean))
+
     def energy_j(self, times_s: ArrayLike = np.inf) -> Array:
         """The energy given up to each time; exact, however short the pulses are."""
         pulse, elapsed = self._within(times_s)
@@ -179,6 +196,12 @@ class Exposure:
             f"Exposure({len(self.starts_s):,} x up to {self.power_w:g} W, {self.start_s:g} to "
             f"{self.end_s:g} s, {'moving' if self.moves else 'still'})"
         )
+
+    @property
+    def _corners(self) -> tuple[Array, Array]:
+        times = np.empty(0) if self.path is None else self.path[:, 0]
+        times = np.unique(np.append(times, [-np.inf, np.inf]).clip(self.start_s, self.end_s))
+        return times, self.position(times)
 
     @cached_property
     def _energy_before(self) -> Array:

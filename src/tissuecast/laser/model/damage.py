@@ -1,0 +1,83 @@
+"""Thermal damage: the Arrhenius integral Ω, and equivalent minutes at 43 °C."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tissuecast.core.errors import InputError
+from tissuecast.laser.model.exposure import Array
+
+GAS_CONSTANT = 8.314463
+ZERO_C = 273.15
+HARMLESS_C = 39.0
+"""Maps and plans count no damage below this. Liver's law would kill at 37 °C within an hour."""
+NOT_VALIDATED = "Depth and damage are computed, and not validated on tissue."
+
+
+class Arrhenius(NamedTuple):
+    """dΩ/dt = A exp(−E / RT). Tissue counts as dead from Ω = 1."""
+
+    frequency_per_s: float
+    energy_j_per_mol: float
+
+    def log_rate(self, celsius: Array) -> Array:
+        kelvin = celsius + ZERO_C
+        return np.log(self.frequency_per_s) - (self.energy_j_per_mol / GAS_CONSTANT) / kelvin
+
+    def integral(self, times_s: ArrayLike, celsius: ArrayLike) -> Array:
+        """Ω after a history of temperatures, whose first axis is time."""
+        steps, history = _history(times_s, celsius)
+        rates = self.log_rate(history)
+        return (steps * mean_rate(rates[:-1], rates[1:])).sum(axis=0)
+
+
+SKIN = Arrhenius(3.1e98, 6.28e5)
+LIVER = Arrhenius(7.39e39, 2.577e5)
+
+
+def cem43(times_s: ArrayLike, celsius: ArrayLike) -> Array:
+    """Equivalent minutes at 43 °C of a history of temperatures, whose first axis is time."""
+    steps, history = _history(times_s, celsius)
+    rates = cem43_log_rate(history)
+    return (steps * mean_rate(rates[:-1], rates[1:])).sum(axis=0)
+
+
+def cem43_log_rate(celsius: Array) -> Array:
+    """The log of R^(43 − T) / 60, with R = 1/2 from 43 °C up and 1/4 below."""
+    return np.log(2) * np.where(celsius < 43, 2, 1) * (celsius - 43) - np.log(60)
+
+
+def worst_log_rate(laws: Sequence[Arrhenius], celsius: Array) -> Array:
+    """The log of dΩ/dt under whichever of `laws` is fastest at each temperature."""
+    rate = laws[0].log_rate(celsius)
+    for law in laws[1:]:
+        rate = np.maximum(rate, law.log_rate(celsius))
+    return rate
+
+
+def mean_rate(log_before: Array, log_after: Array) -> Array:
+    """The mean over a step of a rate whose log changes steadily.
+
+    The trapezoid rule would be far too high, since 1 K can double a rate.
+    """
+    change = np.abs(log_after - log_before) + 1e-12
+    highest = np.minimum(np.maximum(log_before, log_after), 600)
+    return np.exp(highest) * -np.expm1(-change) / change
+
+
+def add_damage(
+    omega: Array, laws: Sequence[Arrhenius], before_c: Array, after_c: Array, step_s: float
+) -> None:
+    """Add one step's Ω to a map, in place."""
+    hot = np.maximum(before_c, after_c) > HARMLESS_C
+    rates = worst_log_rate(laws, np.stack([before_c[hot], after_c[hot]]))
+    omega[hot] += step_s * mean_rate(*rates)
+
+
+def _history(times_s: ArrayLike, celsius: ArrayLike) -> tuple[Array, Array]:
+    times, history = np.asarray(times_s, float), np.asarray(celsius, float)
+    if times.ndim != 1 or history.shape[:1] != times.shape or not (np.diff(times) >= 0).all():
+        raise InputError("Expected times in order, and a temperature for each on the first axis.")
+    return np.diff(times).reshape(-1, *[1] * (history.ndim - 1)), history
