@@ -13,11 +13,14 @@ mirrored in the outlet.
 
 import numpy as np
 from numba import uintp
+from numpy.typing import NDArray
 
 from tissuecast.core.kernel import kernel
 from tissuecast.stent.model.dissection import ROWS, Indices, dissect
 from tissuecast.stent.model.frontal import Factors, Singles
 from tissuecast.stent.model.lumen import Array
+
+Mask = NDArray[np.bool_]
 
 AXIS = (ROWS - 1) / 2
 """The height of the vessel's axis, counted in rows."""
@@ -27,6 +30,7 @@ EXTRA = 2
 _CELL_RADIUS = 1.5
 _AVERAGED = 4
 _NEAREST = 0.02
+_STRIP_DEPTH = 7
 
 
 class Channel:
@@ -41,8 +45,9 @@ class Channel:
         self.spans = np.array((np.floor(self.walls[0]) + 1, np.ceil(self.walls[1])), np.int32)
         """The first row of blood in each column, and the row after the last."""
         self._gains = np.zeros(self.columns * ROWS)
+        self._blood = np.zeros(self.columns * ROWS, np.bool_)
         self._shares = np.zeros((2, self.columns, 2 * _AVERAGED + 1))
-        _wall_gains(self.walls, self.spans, self._gains)
+        _wall_gains(self.walls, self.spans, self._gains, self._blood)
         _wall_shares(self.walls, self._shares)
 
     def parabolic(self) -> Array:
@@ -53,16 +58,17 @@ class Channel:
 
     def evaluate(self, psi: Array, reynolds: float, omega: Array, residual: Array) -> None:
         """Give `psi` its boundary values, and fill in its `omega` and `residual`."""
-        _evaluate(self.walls, self.spans, self._gains, psi, reynolds, omega, residual)
+        _evaluate(self.walls, self.spans, self._gains, self._blood, psi, reynolds, omega, residual)
 
     def nodes(self) -> Indices:
         """The nodes at which psi is unknown."""
-        return self.nodes_near(np.ones_like(self.walls, dtype=bool), ROWS)
+        unknown = self._blood[EXTRA * ROWS : -EXTRA * ROWS]
+        return np.flatnonzero(unknown).astype(np.int32) + EXTRA * ROWS
 
-    def nodes_near(self, marked: np.ndarray, depth: int) -> Indices:
-        """The unknown nodes within about `depth` steps of the `marked` points of the walls."""
+    def strips(self, earlier: "Channel") -> Indices:
+        """The unknown nodes near the walls, wherever those differ from the `earlier` ones."""
         nodes = np.empty(self.columns * ROWS, np.int32)
-        return nodes[: _nodes_near(self.spans, marked, depth, nodes)]
+        return nodes[: _strips(self.walls != earlier.walls, self.spans, earlier.spans, nodes)]
 
     def linearised(
         self, nodes: Indices, psi: Array, omega: Array, reynolds: float, inertia: float = 0.0
@@ -70,7 +76,7 @@ class Channel:
         """The inverse Jacobian at `nodes`, with the rest held. `inertia` is 1 / time step."""
         tree = dissect(nodes, self.columns)
         stencils = np.empty((nodes.size, 13), np.float32)
-        _jacobian(tree.nodes, self._gains, psi, omega, reynolds, inertia, stencils)
+        _jacobian(tree.nodes, self._gains, self._blood, psi, omega, reynolds, inertia, stencils)
         return Factors(tree, stencils)
 
     def shear(self, omega: Array) -> Array:
@@ -92,7 +98,7 @@ def _distance_squared(wall: Array, i: int, j: int) -> float:
 
 
 @kernel
-def _wall_gains(walls: Array, spans: Indices, gains: Array) -> None:
+def _wall_gains(walls: Array, spans: Indices, gains: Array, blood: Mask) -> None:
     """The factors that turn the five-point Laplacian of psi into omega.
 
     At a distance d from a wall without slip, psi differs from the wall's value by omega d^2 / 2.
@@ -102,7 +108,7 @@ def _wall_gains(walls: Array, spans: Indices, gains: Array) -> None:
     columns = walls.shape[1]
     for i in range(1, columns - EXTRA):
         for j in range(spans[0, i], spans[1, i]):
-            gains[uintp(i * ROWS + j)] = 1.0
+            gains[uintp(i * ROWS + j)], blood[uintp(i * ROWS + j)] = 1.0, True
         for side in range(2):
             wall, inward = walls[side], 1 - 2 * side
             low = min(spans[side, i - 1], spans[side, i], spans[side, i + 1]) - 1
@@ -118,23 +124,23 @@ def _wall_gains(walls: Array, spans: Indices, gains: Array) -> None:
                 elif across > 0 and spans[0, i] <= j < spans[1, i]:
                     gains[i * ROWS + j] = 1 / (1 - min(across, 0.5))
     for j in range((columns - EXTRA) * ROWS, (columns - EXTRA + 1) * ROWS):
-        gains[j] = gains[j - ROWS]
+        gains[j], blood[j] = gains[j - ROWS], blood[j - ROWS]
 
 
 @kernel
-def _diffusion(peclet: float) -> tuple[float, float]:
-    """The factor on diffusion along one axis, and its derivative.
+def _upwinding(peclet: float) -> tuple[float, float]:
+    """The diffusion that is added along one axis, and its derivative.
 
-    It is 1 up to a cell Peclet number of 1, and passes smoothly to upwinding from 3 on, so that
+    There is none up to a cell Peclet number of 1, and from 3 on it amounts to upwinding, so that
     the jet from a narrow throat does not oscillate from node to node.
     """
     half = abs(peclet) / 2
     blend = min(max(half - 0.5, 0.0), 1.0)
-    return 1 + blend * blend / 2 + max(half - 1.5, 0.0), blend / 2 if peclet > 0 else -blend / 2
+    return blend * blend / 2 + max(half - 1.5, 0.0), blend / 2 if peclet > 0 else -blend / 2
 
 
 @kernel
-def _around(field: Array, node: int) -> tuple[float, float, float, float, float]:
+def _around(field: Array | Mask, node: int) -> tuple[float, float, float, float, float]:
     """The values at a node and to its west, east, south and north."""
     return (
         field[uintp(node)], field[uintp(node - ROWS)], field[uintp(node + ROWS)],
@@ -143,9 +149,24 @@ def _around(field: Array, node: int) -> tuple[float, float, float, float, float]
 
 
 @kernel
+def _couplings(blood: Mask, node: int, u: float, v: float) -> tuple[float, float, float, float]:
+    """How strongly omega passes to a node from its west, east, south and north.
+
+    From inside a wall it only diffuses. That keeps the equations linear in the wall's omega,
+    whose gain can be thousands.
+    """
+    _, west, east, south, north = _around(blood, node)
+    along, across = _upwinding(u)[0], _upwinding(v)[0]
+    return (
+        1 + west * (along + u / 2), 1 + east * (along - u / 2),
+        1 + south * (across + v / 2), 1 + north * (across - v / 2),
+    )  # fmt: skip
+
+
+@kernel
 def _evaluate(
-    walls: Array, spans: Indices, gains: Array, psi: Array, reynolds: float, omega: Array,
-    residual: Array,
+    walls: Array, spans: Indices, gains: Array, blood: Mask, psi: Array, reynolds: float,
+    omega: Array, residual: Array,
 ) -> None:  # fmt: skip
     outlet = walls.shape[1] - EXTRA
     for i in range(outlet):
@@ -171,16 +192,16 @@ def _evaluate(
             _, west, east, south, north = _around(psi, node)
             u, v = reynolds * (north - south) / 2, reynolds * (west - east) / 2
             here, west, east, south, north = _around(omega, node)
+            w, e, s, n = _couplings(blood, node, u, v)
             residual[uintp(node)] = (
-                _diffusion(u)[0] * (west + east - 2 * here) - u * (east - west) / 2
-                + _diffusion(v)[0] * (south + north - 2 * here) - v * (north - south) / 2
-            )  # fmt: skip
+                w * (west - here) + e * (east - here) + s * (south - here) + n * (north - here)
+            )
 
 
 @kernel
 def _jacobian(
-    nodes: Indices, gains: Array, psi: Array, omega: Array, reynolds: float, inertia: float,
-    stencils: Singles,
+    nodes: Indices, gains: Array, blood: Mask, psi: Array, omega: Array, reynolds: float,
+    inertia: float, stencils: Singles,
 ) -> None:  # fmt: skip
     """The derivatives of each node's residual by psi, in the order of `STENCIL`."""
     last = psi.size // ROWS - EXTRA - 1
@@ -188,15 +209,16 @@ def _jacobian(
         node = np.intp(nodes[k])
         _, west, east, south, north = _around(psi, node)
         u, v = reynolds * (north - south) / 2, reynolds * (west - east) / 2
-        (along, along_slope), (across, across_slope) = _diffusion(u), _diffusion(v)
         here, west, east, south, north = _around(omega, node)
-        by_u = reynolds / 2 * (along_slope * (west + east - 2 * here) - (east - west) / 2)
-        by_v = reynolds / 2 * (across_slope * (south + north - 2 * here) - (north - south) / 2)
+        _, w, e, s, n = _around(blood, node)
+        w, e, s, n = w * (west - here), e * (east - here), s * (south - here), n * (north - here)
+        by_u = reynolds / 2 * (_upwinding(u)[1] * (w + e) + (w - e) / 2)
+        by_v = reynolds / 2 * (_upwinding(v)[1] * (s + n) + (s - n) / 2)
         # The derivatives by the Laplacian of psi at the five nodes.
-        c, w, e, s, n = _around(gains, node)
-        c *= -2 * (along + across) - inertia
-        w, e = w * (along + u / 2), e * (along - u / 2)
-        s, n = s * (across + v / 2), n * (across - v / 2)
+        here, west, east, south, north = _around(gains, node)
+        w, e, s, n = _couplings(blood, node, u, v)
+        c = -here * (w + e + s + n + inertia)
+        w, e, s, n = w * west, e * east, s * south, n * north
         row = (
             w,
             w + s, c - 4 * w + by_v, w + n,
@@ -216,16 +238,16 @@ def _jacobian(
 
 
 @kernel
-def _nodes_near(spans: Indices, marked: np.ndarray, depth: int, nodes: Indices) -> int:
-    count, columns, reach = 0, spans.shape[1], min(depth, 8) - 1
+def _strips(moved: Mask, spans: Indices, earlier: Indices, nodes: Indices) -> int:
+    count, columns = 0, spans.shape[1]
     for i in range(EXTRA, columns - EXTRA):
         below, above = 0, ROWS
-        for other in range(max(i - reach, 0), min(i + reach + 1, columns)):
-            deep = depth - (other - i) ** 2 // depth
-            if marked[0, other]:
-                below = max(below, spans[0, other] + deep)
-            if marked[1, other]:
-                above = min(above, spans[1, other] - deep)
+        for other in range(max(i - _STRIP_DEPTH + 1, 0), min(i + _STRIP_DEPTH, columns)):
+            depth = _STRIP_DEPTH - (other - i) ** 2 // _STRIP_DEPTH
+            if moved[0, other]:
+                below = max(below, max(spans[0, other], earlier[0, other]) + depth)
+            if moved[1, other]:
+                above = min(above, min(spans[1, other], earlier[1, other]) - depth)
         for j in range(spans[0, i], spans[1, i]):
             nodes[uintp(count)] = i * ROWS + j
             count += (j < below) | (j >= above)

@@ -8,6 +8,7 @@ Diagonal cuts are tried too: they hold 1/sqrt(2) as many nodes per length.
 from typing import NamedTuple
 
 import numpy as np
+from numba import uintp
 from numpy.typing import NDArray
 
 from tissuecast.core.kernel import kernel
@@ -22,7 +23,7 @@ STENCIL = np.array(
 )
 """From a node's number to those that it is coupled to. Entries s and 12 - s are opposite."""
 
-_LEAF = 20
+_LEAF = 28
 
 
 class Tree(NamedTuple):
@@ -55,17 +56,16 @@ def dissect(nodes: Indices, columns: int) -> Tree:
     places[nodes] = np.arange(count, dtype=np.int32)
     borders, border_starts = np.empty(32 * count, np.int32), np.zeros(fronts + 1, np.int32)
     tree = Tree(nodes, places, starts, children, borders, border_starts)
-    _find_borders(tree, np.full(count, -1, np.int32), np.empty(fronts, np.int32))
+    _find_borders(tree, np.full(count + 1, -1, np.int32), np.empty(fronts, np.int32))
     return tree
 
 
 @kernel
-def _line(node: int, direction: int) -> int:
-    """Which column, row, rising or falling diagonal a node lies on."""
-    i, j = node // ROWS, node % ROWS
-    if direction < 2:
-        return i if direction == 0 else j
-    return i + j if direction == 2 else i - j + ROWS
+def _lines(node: int) -> tuple[int, int, int, int]:
+    """The column, row, falling diagonal and rising diagonal that a node lies on."""
+    i = np.intp(np.uint32(node) // np.uint32(ROWS))
+    j = node - i * ROWS
+    return i, j, i + j, i - j + ROWS
 
 
 @kernel
@@ -73,24 +73,24 @@ def _sparsest_cut(nodes: Indices, start: int, stop: int, counts: Indices) -> tup
     """The direction and first line of the cut with the fewest nodes per pair that it parts."""
     i_low, i_high, j_low, j_high = counts.shape[1], 0, ROWS, 0
     for k in range(start, stop):
-        i, j = nodes[k] // ROWS, nodes[k] % ROWS
+        i, j, falling, rising = _lines(nodes[uintp(k)])
         i_low, i_high, j_low, j_high = min(i_low, i), max(i_high, i), min(j_low, j), max(j_high, j)
-        counts[0, i] += 1
-        counts[1, j] += 1
-        counts[2, i + j] += 1
-        counts[3, i - j + ROWS] += 1
+        counts[0, uintp(i)] += 1
+        counts[1, uintp(j)] += 1
+        counts[2, uintp(falling)] += 1
+        counts[3, uintp(rising)] += 1
     lows = (i_low, j_low, i_low + j_low, i_low - j_high + ROWS)
     highs = (i_high, j_high, i_high + j_high, i_high - j_low + ROWS)
     best, best_direction, best_line = np.inf, -1, 0
     for direction in range(4):
         before = 0
         for line in range(lows[direction], highs[direction] + 1):
-            cut = counts[direction, line] + counts[direction, line + 1]
+            on_line, counts[direction, uintp(line)] = counts[direction, uintp(line)], 0
+            cut = on_line + counts[direction, uintp(line + 1)]
             pairs = before * (stop - start - before - cut)
             if pairs > 0 and cut + 1 < best * pairs:
                 best, best_direction, best_line = (cut + 1) / pairs, direction, line
-            before += counts[direction, line]
-            counts[direction, line] = 0
+            before += on_line
     return best_direction, best_line
 
 
@@ -114,21 +114,29 @@ def _cut(
             continue
         middle, after, cut = start + 0, 0, 0
         for k in range(start, stop):
-            node = nodes[k]
-            side = _line(node, direction) - line
-            nodes[middle] = aside[0, after] = aside[1, cut] = node
+            node = nodes[uintp(k)]
+            side = _lines(node)[direction] - line
+            nodes[uintp(middle)] = aside[0, uintp(after)] = aside[1, uintp(cut)] = node
             middle += side < 0
             after += side > 1
             cut += (side == 0) | (side == 1)
         for k in range(after):
-            nodes[middle + k] = aside[0, k]
+            nodes[uintp(middle + k)] = aside[0, k]
         for k in range(cut):
-            nodes[stop - cut + k] = aside[1, k]
+            nodes[uintp(stop - cut + k)] = aside[1, k]
         starts[fronts - 1], children[fronts - 1] = stop - cut, 2
         regions[waiting, 1] = middle
         regions[waiting + 1, 0], regions[waiting + 1, 1] = middle, stop - cut
         waiting += 2
     return fronts
+
+
+@kernel
+def _note(place: int, stop: int, front: int, seen: Indices, borders: Indices, size: int) -> int:
+    """Add `place` to the border if it is new and beyond `stop`. Branches would be mispredicted."""
+    new = (place >= stop) & (seen[uintp(place + 1)] != front)
+    seen[uintp(place + 1)], borders[uintp(size)] = front, place
+    return size + new
 
 
 @kernel
@@ -141,16 +149,10 @@ def _find_borders(tree: Tree, seen: Indices, waiting: Indices) -> None:
         for _ in range(children[front]):
             depth -= 1
             for k in range(border_starts[waiting[depth]], border_starts[waiting[depth] + 1]):
-                place = borders[k]
-                if place >= stop and seen[place] != front:
-                    seen[place], borders[size] = front, place
-                    size += 1
+                size = _note(borders[uintp(k)], stop, front, seen, borders, size)
         for k in range(starts[front], stop):
             for s in range(STENCIL.size):
-                place = places[nodes[k] + STENCIL[s]]
-                if place >= stop and seen[place] != front:
-                    seen[place], borders[size] = front, place
-                    size += 1
+                size = _note(places[uintp(nodes[k] + STENCIL[s])], stop, front, seen, borders, size)
         border_starts[front + 1] = size
         waiting[depth] = front
         depth += 1

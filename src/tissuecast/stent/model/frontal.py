@@ -20,6 +20,11 @@ from tissuecast.stent.model.dissection import STENCIL, Indices, Tree
 from tissuecast.stent.model.lumen import Array
 
 Singles = NDArray[np.float32]
+Shape = tuple[int, int]
+
+_EIGHT = ir.VectorType(ir.FloatType(), 8)
+_AHEAD = 1024
+"""The factors outgrow the cache, so a solve asks for them this many numbers before it needs them."""
 
 
 class Factors:
@@ -29,13 +34,13 @@ class Factors:
         pivots, border = (np.diff(tree.starts) + 3) & -4, (np.diff(tree.border_starts) + 3) & -4
         width = (pivots + border + 7) & -8
         self._tree = tree
-        self._values = np.empty(int(pivots @ width + border @ ((pivots + 7) & -8)), np.float32)
+        self._values = _aligned(int(pivots @ width + border @ ((pivots + 7) & -8)))
         self._vector = np.empty(tree.nodes.size, np.float32)
         widest = int(width.max())
-        self._row, self._known = np.empty((2, widest), np.float32)
+        self._row, self._known = _aligned(2 * widest).reshape(2, widest)
         _factor(
-            tree, stencils, self._values, np.empty(widest * widest, np.float32),
-            np.empty(int(border @ border), np.float32), np.empty((widest, 4), np.float32),
+            tree, stencils, self._values, _aligned(widest * widest + 8),
+            np.empty(int(border @ border) + 8, np.float32), _aligned(4 * widest + 16),
             np.empty(tree.nodes.size, np.uint32), np.empty(widest, np.uint32),
             np.empty(border.size, np.int32),
         )  # fmt: skip
@@ -43,6 +48,18 @@ class Factors:
     def correct(self, unknown: Array, residual: Array) -> None:
         """Subtract the inverse times `residual` from `unknown`. Both are flat, over the grid."""
         _correct(self._tree, self._values, unknown, residual, self._vector, self._row, self._known)
+
+
+def _aligned(size: int) -> Singles:
+    """An empty array that starts a cache line, so that no group of eight straddles two."""
+    spare = np.empty(size + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:size]
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, which: int, at: Any) -> Any:
+    """The address of element `at` of an intrinsic's argument `which`."""
+    array = context.make_array(signature.args[which])(context, builder, values[which])
+    return builder.bitcast(builder.gep(array.data, [at]), _EIGHT.as_pointer())
 
 
 @intrinsic
@@ -54,26 +71,59 @@ def _add_eight(_: Any, target: Any, at: Any, weights: Any, rows: Any, start: Any
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        eight = ir.VectorType(ir.FloatType(), 8)
         everywhere = ir.Constant(ir.VectorType(ir.IntType(32), 8), None)
-
-        def address(argument: int, offset: Any) -> Any:
-            array = context.make_array(signature.args[argument])(context, builder, values[argument])
-            return builder.bitcast(builder.gep(array.data, [offset]), eight.as_pointer())
-
-        total, offset = builder.load(address(0, values[1]), align=4, typ=eight), values[4]
+        call = (context, builder, signature, values)
+        to, offset = _address(*call, 0, values[1]), values[4]
+        total = builder.load(to, align=4, typ=_EIGHT)
         for k in range(4):
             weight = builder.extract_value(values[2], k)
-            spread = builder.insert_element(ir.Constant(eight, None), weight, ir.IntType(32)(0))
+            spread = builder.insert_element(ir.Constant(_EIGHT, None), weight, ir.IntType(32)(0))
             spread = builder.shuffle_vector(spread, spread, everywhere)
-            row = builder.load(address(3, offset), align=4, typ=eight)
+            row = builder.load(_address(*call, 3, offset), align=4, typ=_EIGHT)
             product = builder.fmul(spread, row, flags=["contract"])
             total = builder.fadd(total, product, flags=["contract"])
             offset = builder.add(offset, values[5])
-        builder.store(total, address(0, values[1]), align=4)
+        builder.store(total, to, align=4)
 
     four = types.UniTuple(types.float32, 4)
     return types.void(target, types.intp, four, rows, types.intp, types.intp), emit
+
+
+@intrinsic
+def _move_eight(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    """target[at : at + 8] = source[start : start + 8]."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        to, of = (_address(context, builder, signature, values, k, values[k + 1]) for k in (0, 2))
+        builder.store(builder.load(of, align=4, typ=_EIGHT), to, align=4)
+
+    return types.void(target, types.intp, source, types.intp), emit
+
+
+@intrinsic
+def _fetch(_: Any, values: Any, at: Any) -> Any:
+    """Ask the processor to bring values[at] into its cache. It is harmless past the end."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, whole = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, whole, whole, whole])
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments, 0, arguments[1]), pointer
+        )
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(prefetch, [address, whole(0), whole(3), whole(1)])
+
+    return types.void(values, types.intp), emit
+
+
+@kernel
+def _pack(values: Singles, at: int, front: Singles, start: int, step: int, shape: Shape) -> None:
+    """Store a block of `front` in tiles of 4 x 8, in the order in which `_product` reads them."""
+    for i in range(0, shape[0], 4):
+        for j in range(0, shape[1], 8):
+            for k in range(4):
+                _move_eight(values, at + 8 * k, front, start + (i + k) * step + j)
+            at += 32
 
 
 @kernel
@@ -83,49 +133,65 @@ def _copy(target: Singles, at: int, source: Singles, start: int, count: int) -> 
 
 
 @kernel
-def _eliminate(front: Singles, pivots: int, size: int, width: int, weights: Singles) -> None:
+def _four(values: Singles, at: int) -> tuple[Any, Any, Any, Any]:
+    return values[uintp(at)], values[uintp(at + 1)], values[uintp(at + 2)], values[uintp(at + 3)]
+
+
+@kernel
+def _invert(work: Singles, at: int) -> None:
+    """Invert the 4 x 4 matrix that starts at `work[at]`."""
+    for k in range(4):
+        scale = np.float32(1) / work[uintp(at + 5 * k)]
+        work[uintp(at + 5 * k)] = 1
+        for j in range(4):
+            work[uintp(at + 4 * k + j)] *= scale
+        for i in range(4):
+            if i != k:
+                factor = work[uintp(at + 4 * i + k)]
+                work[uintp(at + 4 * i + k)] = 0
+                for j in range(4):
+                    work[uintp(at + 4 * i + j)] -= factor * work[uintp(at + 4 * k + j)]
+
+
+@kernel
+def _eliminate(front: Singles, pivots: int, size: int, width: int, work: Singles) -> None:
     """Gauss-Jordan elimination in place, with four pivots to each pass over the matrix."""
-    zero, one = np.float32(0), np.float32(1)
+    block = 4 * width
     for first in range(0, pivots, 4):
-        for i in range(size):
-            for k in range(4):
-                weights[i, k] = -front[uintp(i * width + first + k)]
-                front[uintp(i * width + first + k)] = one if i == first + k else zero
-        # Invert the pivots' own 4 x 4 block, which `weights` holds negated.
-        for k in range(4):
-            scale = one / weights[first + k, k]
-            weights[first + k, k] = one
-            for j in range(4):
-                weights[first + k, j] *= scale
-            for i in range(first, first + 4):
-                if i != first + k:
-                    factor = weights[i, k]
-                    weights[i, k] = zero
-                    for j in range(4):
-                        weights[i, j] -= factor * weights[first + k, j]
         top = first * width
-        for j in range(width):
-            a, b = front[uintp(top + j)], front[uintp(top + width + j)]
-            c, d = front[uintp(top + 2 * width + j)], front[uintp(top + 3 * width + j)]
-            for k in range(4):
-                front[uintp(top + k * width + j)] = -(
-                    weights[first + k, 0] * a + weights[first + k, 1] * b
-                    + weights[first + k, 2] * c + weights[first + k, 3] * d
-                )  # fmt: skip
+        for i in range(4):
+            for j in range(4):
+                work[uintp(block + 4 * i + j)] = front[uintp(top + i * width + first + j)]
+                front[uintp(top + i * width + first + j)] = i == j
+        _invert(work, block)
+        for j in range(block):
+            work[uintp(j)] = 0
+        for k in range(4):
+            four = _four(work, block + 4 * k)
+            for j in range(0, width, 8):
+                _add_eight(work, k * width + j, four, front, top + j, width)
+        # `work` becomes what each other row gains per unit of its entries under the pivots.
+        for j in range(block):
+            front[uintp(top + j)] = work[uintp(j)]
+            work[uintp(j)] = -work[uintp(j)]
+        for k in range(4):
+            work[uintp(k * width + first + k)] -= np.float32(1)
         for i in range(size):
-            if not first <= i < first + 4:
-                four = (weights[i, 0], weights[i, 1], weights[i, 2], weights[i, 3])
+            four = _four(front, i * width + first)
+            coupled = (four[0] != 0) | (four[1] != 0) | (four[2] != 0) | (four[3] != 0)
+            if coupled and not first <= i < first + 4:
                 for j in range(0, width, 8):
-                    _add_eight(front, i * width + j, four, front, top + j, width)
+                    _add_eight(front, i * width + j, four, work, j, width)
 
 
 @kernel
 def _factor(
     tree: Tree, stencils: Singles, values: Singles, front: Singles, stack: Singles,
-    weights: Singles, local: NDArray[np.uint32], spots: NDArray[np.uint32], waiting: Indices,
+    work: Singles, local: NDArray[np.uint32], spots: NDArray[np.uint32], waiting: Indices,
 ) -> None:  # fmt: skip
     nodes, places, starts, children, borders, border_starts = tree
-    stored, stacked, depth = 0, 0, 0
+    # A solve reads `values` once from end to end: up the tree of fronts, and down again.
+    up, down, stacked, depth = 0, values.size, 0, 0
     for f in range(children.size):
         start, stop = starts[f], starts[f + 1]
         pivots, border = (stop - start + 3) & -4, border_starts[f + 1] - border_starts[f]
@@ -157,32 +223,34 @@ def _factor(
                 row, source = spots[i] * width, stacked + i * count
                 for j in range(count):
                     front[uintp(row + spots[uintp(j)])] += stack[uintp(source + j)]
-        _eliminate(front, pivots, pivots + border, width, weights)
-        _copy(values, stored, front, np.intp(0), pivots * width)
-        stored += pivots * width
-        for i in range(pivots, rows):
-            _copy(values, stored, front, i * width, (pivots + 7) & -8)
-            stored += (pivots + 7) & -8
+        _eliminate(front, pivots, pivots + border, width, work)
+        _pack(values, up, front, np.intp(0), width, (pivots, width))
+        up += pivots * width
+        down -= (rows - pivots) * ((pivots + 7) & -8)
+        _pack(values, down, front, pivots * width, width, (rows - pivots, pivots))
         for i in range(pivots, pivots + border):
-            _copy(stack, stacked, front, i * width + pivots, border)
+            for j in range(0, border, 8):
+                _move_eight(stack, stacked + j, front, i * width + pivots + j)
             stacked += border
         waiting[depth] = f
         depth += 1
 
 
 @kernel
-def _product(
-    row: Singles, known: Singles, count: int, values: Singles, at: int, width: int
-) -> None:
-    """row = known[:count] times the matrix that starts at `values[at]`, padded to four rows."""
+def _product(row: Singles, known: Singles, count: int, values: Singles, at: int, width: int) -> int:
+    """row = known[:count] times the matrix that starts at `values[at]`. Returns its end."""
     for k in range(count, (count + 3) & -4):
         known[uintp(k)] = 0
     for j in range(width):
         row[uintp(j)] = 0
     for k in range(0, count, 4):
-        four = (known[uintp(k)], known[uintp(k + 1)], known[uintp(k + 2)], known[uintp(k + 3)])
+        four = _four(known, k)
         for j in range(0, width, 8):
-            _add_eight(row, j, four, values, at + k * width + j, width)
+            _fetch(values, at + _AHEAD)
+            _fetch(values, at + _AHEAD + 16)
+            _add_eight(row, j, four, values, at, 8)
+            at += 32
+    return at
 
 
 @kernel
@@ -193,28 +261,23 @@ def _correct(
     nodes, _, starts, children, borders, border_starts = tree
     for k in range(nodes.size):
         vector[k] = residual[uintp(nodes[k])]
-    at = 0
+    at = np.intp(0)
     for f in range(children.size):
         start, count = np.intp(starts[f]), starts[f + 1] - starts[f]
         first, border = border_starts[f], border_starts[f + 1] - border_starts[f]
-        pivots, rows = (count + 3) & -4, (border + 3) & -4
-        width = (pivots + rows + 7) & -8
+        pivots = (count + 3) & -4
         _copy(known, np.intp(0), vector, start, count)
-        _product(row, known, count, values, at, width)
+        at = _product(row, known, count, values, at, (pivots + border + 7) & -8)
         _copy(vector, start, row, np.intp(0), count)
         for k in range(border):
             vector[uintp(borders[uintp(first + k)])] -= row[uintp(pivots + k)]
-        at += pivots * width + rows * ((pivots + 7) & -8)
     for f in range(children.size - 1, -1, -1):
         start, count = np.intp(starts[f]), starts[f + 1] - starts[f]
         first, border = border_starts[f], border_starts[f + 1] - border_starts[f]
-        pivots, rows = (count + 3) & -4, (border + 3) & -4
         for k in range(border):
             known[k] = vector[uintp(borders[uintp(first + k)])]
-        at -= rows * ((pivots + 7) & -8)
-        _product(row, known, border, values, at, (pivots + 7) & -8)
+        at = _product(row, known, border, values, at, (count + 7) & -8)
         for k in range(count):
             vector[uintp(start + k)] += row[k]
-        at -= pivots * ((pivots + rows + 7) & -8)
     for k in range(nodes.size):
         unknown[uintp(nodes[k])] -= vector[k]

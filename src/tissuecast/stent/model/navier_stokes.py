@@ -20,10 +20,11 @@ from tissuecast.stent.model.lumen import (
 )
 from tissuecast.stent.model.steady import SteadyFlow
 
-_TOLERANCE = Limit(1e-7, 0.1, "Give the relative error allowed in the wall shear, such as 0.01")
+_TOLERANCE = Limit(1e-6, 0.1, "Give the relative error allowed in the wall shear, such as 0.01")
 _GRID_M = GRID_MM / 1e3
 _LEVELS = 32
 """Wall heights are rounded to this many levels per grid step; a smaller move changes nothing."""
+_LEAST_GAP_MM = 2 * GRID_MM
 _FAR = 3.0
 """After the walls move by this many grid steps on average, the last flow is a poor start."""
 
@@ -78,11 +79,7 @@ class StartedNavierStokes:
         levels = np.rint(lumen.walls_mm * (_LEVELS / GRID_MM))
         if velocity_m_s != self._velocity or not np.array_equal(levels, self._levels):
             VELOCITY_M_S.require("velocity_m_s", velocity_m_s)
-            if lumen.narrowest_mm < 1.5 * GRID_MM:
-                raise RunFailed(
-                    f"The lumen is closed: its narrowest opening is {max(lumen.narrowest_mm, 0):g} "
-                    f"mm, and the flow needs {1.5 * GRID_MM:g} mm to pass through the grid."
-                )
+            _require_open(lumen)
             self._solve(levels, float(velocity_m_s))
         return self._shear
 
@@ -116,3 +113,16 @@ class StartedNavierStokes:
         self._shear: Array = viscosity * self._rate_m2_s / _GRID_M**2 * self._flow.shear
         self._shear.flags.writeable = False
         self._levels, self._velocity = levels, velocity_m_s
+
+
+def _require_open(lumen: Lumen) -> None:
+    gaps = lumen.upper_mm - lumen.lower_mm
+    if gaps.min() < _LEAST_GAP_MM:
+        raise RunFailed(
+            f"The lumen is closed in column {gaps.argmin()}: its walls are {gaps.min():g} mm apart, "
+            f"and the grid needs {_LEAST_GAP_MM:g} mm to carry a flow."
+        )
+    if lumen.narrowest_mm <= 0:
+        raise RunFailed(
+            "The lumen is closed: the openings of two neighbouring columns do not meet."
+        )

@@ -3,14 +3,15 @@
 import numpy as np
 
 from tissuecast.core.errors import RunFailed
+from tissuecast.stent.model.anderson import Anderson
 from tissuecast.stent.model.channel import Channel
 from tissuecast.stent.model.frontal import Factors
 
 _FAINT = 0.03
 """Errors are relative to the local shear, or to this share of the inlet's where that is more."""
-_STRIP_DEPTH = 6
-_FACTORING_COST = 14
+_FACTORING_COST = 20
 """Factoring the whole grid takes about as long as this many corrections."""
+_MOST_CORRECTIONS = 12
 _MOST_STEPS = 200
 
 
@@ -26,6 +27,7 @@ class SteadyFlow:
         self._channel, self._reynolds, self._tolerance = channel, reynolds, tolerance
         self.psi = channel.parabolic()
         self._omega, self._residual = np.zeros((2, self.psi.size))
+        self._anderson = Anderson(self.psi.size, _MOST_CORRECTIONS)
         self._march()
 
     def follow(self, channel: Channel, reynolds: float) -> None:
@@ -48,45 +50,45 @@ class SteadyFlow:
         self._whole = channel.linearised(
             channel.nodes(), self.psi, self._omega, self._reynolds, inertia
         )
-        self._factored_walls = channel.walls
-        self._spent, self._solves, self._stale = _FACTORING_COST, 0, False
+        self._factored, self._spent, self._solves = channel, _FACTORING_COST, 0
 
     def _correct(self) -> bool:
         """Converge with the factors at hand, if they will do."""
-        # Jacobians take omega from the last flow: until psi fits the new walls, its own is wild.
-        if self._stale:
-            self._factor()
         channel, strips = self._channel, None
-        near = channel.nodes_near(channel.walls != self._factored_walls, _STRIP_DEPTH)
+        near = channel.strips(self._factored)
         if near.size:
+            # Linearised about the last flow: until psi fits the new walls, its omega is wild.
             strips = channel.linearised(near, self.psi, self._omega, self._reynolds)
         self._evaluate()
-        self._apply(strips or self._whole)
+        if strips:
+            self._apply(strips)
         return self._converge(strips)
 
     def _converge(self, strips: Factors | None) -> bool:
-        """Correct until the shear settles, or give up once the changes stop shrinking."""
+        """Correct until the shear settles, or give up."""
         channel = self._channel
         self.shear = channel.shear(self._omega)
         faint = _FAINT * 6 / (channel.walls[1, 0] - channel.walls[0, 0]) ** 2
-        last = earlier = np.inf
-        for count in range(1, 60):
-            self._apply(self._whole)
+        self._anderson.begin(self.psi)
+        for count in range(1, _MOST_CORRECTIONS + 1):
+            self._whole.correct(self.psi, self._residual)
             if strips:
-                self._apply(strips)
-            shear, before = channel.shear(self._omega), self.shear
-            change = (np.abs(shear - before) / np.maximum(shear, faint)).max()
-            self.shear = shear
-            # While each change is at most half the last, all that remain add up to less than it.
-            if change < self._tolerance * (1.0 if change < last / 2 and count > 1 else 0.25):
+                self._evaluate()
+                strips.correct(self.psi, self._residual)
+            weight = self._anderson.mix(self.psi)
+            self._evaluate()
+            self.shear, before = channel.shear(self._omega), self.shear
+            change = (np.abs(self.shear - before) / np.maximum(self.shear, faint)).max()
+            # A mix that all but ignores the latest correction changes little without being right.
+            if change < self._tolerance * min(abs(weight), 1.0):
                 self._spent += count
                 self._solves += 1
                 # Factor again once a solve costs more than their average, factoring included.
-                self._stale = count > self._spent / self._solves
+                if count > self._spent / self._solves:
+                    self._factor()
                 return True
-            if not change < 0.5 * earlier:
+            if np.isnan(weight):
                 break
-            last, earlier = change, last
         return False
 
     def _march(self) -> None:
