@@ -1,0 +1,231 @@
+"""`tissuecast stent simulate`, `tissuecast stent forecast` and `tissuecast stent compare`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Group, Parameter
+
+from tissuecast import stent
+from tissuecast.cli.destination import Destination
+from tissuecast.cli.options import Json, Out, Seed
+from tissuecast.cli.printing import note, print_json, print_table, print_text
+from tissuecast.cli.stent_options import FlowName, Where, read, seconds
+from tissuecast.core.errors import InputError
+
+app = App(
+    name="stent",
+    help="An artery narrowing after a stent.",
+    group_parameters=Group("Options", sort_key=0),
+    group_arguments=Group("Arguments", sort_key=-1),
+)
+
+
+@app.command
+def simulate(
+    case: Path | None = None,
+    /,
+    *,
+    velocity_m_s: float | None = None,
+    depth_mm: float | None = None,
+    regeneration_days: float | None = None,
+    flow: FlowName = "navier-stokes",
+    out: Out = None,
+    json: Json = False,
+    seed: Seed = 0,
+    where: Where = Where(),  # noqa: B008
+) -> None:
+    """Run the model once, and animate its cells and its flow.
+
+    An input that is not given takes the middle of the case's range. With neither --out nor --json,
+    the report goes in the folder stent-simulation. Only a flow model that needs training uses the
+    store and the workers.
+
+    Parameters
+    ----------
+    case
+        A case file (.toml). By default, one 90 µm strut in each wall.
+    velocity_m_s
+        The blood's peak speed at the inlet.
+    depth_mm
+        How far the struts are pressed into the wall.
+    regeneration_days
+        The time until endothelium covers the injury.
+    flow
+        The model that gives the wall shear.
+    """
+    from tissuecast.cli import stent_files
+    from tissuecast.report import stent_words as words
+
+    given = {
+        "velocity_m_s": velocity_m_s,
+        "depth_mm": depth_mm,
+        "regeneration_days": regeneration_days,
+    }
+    inputs, chosen = {name: v for name, v in given.items() if v is not None}, read(case)
+    study = (chosen, chosen.middle | inputs, flow, seed)
+    destination = _claim("simulation", study, out, json)
+    with where.running() as options:
+        result = stent.simulate(chosen, flow=flow, seed=seed, **options, **inputs)
+    summary = result.to_dict() | {"flow": flow}
+    if destination:
+        with destination.writing() as folder:
+            stent_files.write_simulation(folder, result, summary)
+    if not json:
+        print_text(words.simulation_headline(summary) + "\n")
+        last = [[name, words.figure(k, summary[k][-1])] for k, name in words.OUTPUT_NAMES.items()]
+        print_table([f"Day {summary['day'][-1]}", words.flow_name(flow)], last)
+    _finish(summary, json, summary["cautions"], destination)
+
+
+@app.command
+def forecast(
+    case: Path | None = None,
+    other: Path | None = None,
+    /,
+    *,
+    budget: str | None = None,
+    runs: int | None = None,
+    cheap_runs: int = 0,
+    estimator: Literal["auto", "quasi-monte-carlo", "multi-fidelity"] = "auto",
+    cheap: FlowName = "poiseuille",
+    out: Out = None,
+    json: Json = False,
+    seed: Seed = 0,
+    where: Where = Where(),  # noqa: B008
+) -> None:
+    """Forecast the narrowing and the chance of restenosis, with no metamodel's bias.
+
+    The chance is a two-dimensional model's, and not a patient's risk. With neither --out nor
+    --json, the report goes in the folder stent-forecast.
+
+    Parameters
+    ----------
+    case
+        A case file (.toml). By default, one 90 µm strut in each wall.
+    other
+        A second case file, to give its difference from the first.
+    budget
+        The time that it may take, such as "90 s", "5 min" or "1 h"; by default 2 min. A pilot
+        turns it into numbers of runs, which the store keeps.
+    runs
+        In place of a budget: the true runs of each case.
+    cheap_runs
+        With --runs: the cheap runs of each case, for multi-fidelity Monte Carlo.
+    estimator
+        By default the pilot picks the one that promises the smaller error.
+    cheap
+        The flow model of the cheap runs.
+    """
+    from tissuecast.cli import stent_files
+    from tissuecast.report import stent_words as words
+
+    if cheap_runs and runs is None:
+        raise InputError("--cheap-runs needs --runs, the number of true runs that correct them.")
+    cases = read(case), read(other) if other else None
+    # More runs refine a forecast, and may replace its report.
+    destination = _claim("forecast", (cases, seed), out, json)
+    with where.running() as options:
+        result = stent.forecast(
+            *cases,
+            budget=None if budget is None else seconds(budget),
+            runs=None if runs is None else (cheap_runs, runs),
+            estimator=estimator,
+            cheap=cheap,
+            seed=seed,
+            **options,
+        )
+    summary = result.to_dict()
+    if destination:
+        with destination.writing() as folder:
+            stent_files.write_forecast(folder, result, summary)
+    if not json:
+        _print_forecast(summary)
+    if runs is None:
+        many, few = result.counts
+        counts = f"--runs {few}" + f" --cheap-runs {many}" * bool(many)
+        note(f"The budget became {counts}.")
+    _finish(summary, json, words.cautions(summary), destination)
+
+
+@app.command
+def compare(
+    case: Path | None = None,
+    /,
+    *,
+    samples: int = 960,
+    flows: Annotated[list[FlowName] | None, Parameter(consume_multiple=True)] = None,
+    out: Out = None,
+    json: Json = False,
+    seed: Seed = 0,
+    where: Where = Where(),  # noqa: B008
+) -> None:
+    """Compare the flow models' cost and bias, on the same Sobol points and seeds.
+
+    With neither --out nor --json, the report goes in the folder stent-comparison.
+
+    Parameters
+    ----------
+    case
+        A case file (.toml). By default, one 90 µm strut in each wall.
+    samples
+        The runs of each flow model.
+    flows
+        The flow models to set beside the true one; by default all.
+    """
+    from tissuecast.cli import stent_files
+    from tissuecast.report import stent_words as words
+
+    chosen = read(case)
+    # More samples or flow models extend a comparison, and may replace its report.
+    destination = _claim("comparison", (chosen, seed), out, json)
+    with where.running() as options:
+        result = stent.compare(chosen, flows=flows, samples=samples, seed=seed, **options)
+    summary = result.to_dict()
+    if destination:
+        with destination.writing() as folder:
+            stent_files.write_comparison(folder, result, summary)
+    if not json:
+        print_text(words.comparison_headline(summary) + "\n")
+        print_table(words.COMPARISON_TITLES, words.comparison_rows(summary))
+        print_text("\n" + summary["scope"])
+    _finish(summary, json, summary["cautions"], destination)
+
+
+def _print_forecast(summary: dict) -> None:
+    from tissuecast.report import stent_words as words
+
+    for name, case in zip(words.names(summary), words.cases(summary), strict=True):
+        print_text(f"{name}. {words.forecast_headline(case)}\n")
+        print_table([f"Day {case['day']}", *words.FORECAST_TITLES], words.forecast_rows(case))
+        print_text(f"\n{words.drivers(case)}\n")
+    if "other" in summary:
+        print_text(words.difference(summary) + "\n")
+        titles = ["Second less first", "Difference", "Its 95% confidence interval"]
+        print_table(titles, words.difference_rows(summary))
+        print_text()
+    print_text(summary["chance_of_restenosis"]["scope"])
+    print_text(words.basis(summary))
+
+
+def _claim(kind: str, study: object, out: Path | None, json: bool) -> Destination | None:
+    from tissuecast.cli.stent_files import NAMES
+
+    study = kind, study, stent.model_version()
+    if out:
+        return Destination.claim(out, study=study, names=NAMES[kind])
+    if json:
+        return None
+    return Destination.first_free(Path(f"stent-{kind}"), study=study, names=NAMES[kind])
+
+
+def _finish(
+    summary: dict, json: bool, cautions: list[str], destination: Destination | None
+) -> None:
+    if json:
+        print_json(summary)
+    elif cautions:
+        print_text()
+    for caution in cautions:
+        (note if json else print_text)(f"Warning: {caution}")
+    if destination:
+        note(f"Report: {destination.folder / 'report.html'}")
