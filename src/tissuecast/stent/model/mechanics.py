@@ -23,11 +23,13 @@ _NEAREST_HOME_MM = 0.3
 _STRUT_NEIGHBOURS = 2  # A flat face takes the place of two cells in a hexagonal packing.
 
 _SKIN = 0.7  # Pairs this far from touching are listed, so the list outlasts moves of half that.
-_LONGEST_MOVE = 0.05
-_FIRST_STEP, _LONGEST_STEP = 0.3, 0.6
+_LONGEST_MOVE = 0.1
+_FIRST_STEP, _LONGEST_STEP = 0.7, 0.9
+_MIXING = 0.2
+_INTACT_MASS = 3.0  # Bonds make these agents the stiffest, so their mass sets the stable step.
 _MOST_STEPS = 3000
 _MOST_PAIRS_PER_AGENT = 24
-_UNBONDED = 1e6
+_ENDLESS = 1e6
 
 
 @kernel
@@ -49,9 +51,9 @@ def _bond_length(agents: Agents, i: int, j: int) -> float:
     """The rest length of the spring between two agents that touched in the healthy wall."""
     a, b = agents[i], agents[j]
     if not (a["intact"] and b["intact"]):
-        return _UNBONDED
+        return _ENDLESS
     length = np.sqrt((a["home_x"] - b["home_x"]) ** 2 + (a["home_y"] - b["home_y"]) ** 2)
-    return length / CELL_RADIUS_MM if length < a["radius"] + b["radius"] else _UNBONDED
+    return length / CELL_RADIUS_MM if length < a["radius"] + b["radius"] else _ENDLESS
 
 
 @kernel
@@ -164,10 +166,10 @@ def relax(agents: Agents, struts_mm: NDArray[np.float64], reach: float, toleranc
         reach: Agents nearer than this multiple of the sum of their radii are neighbours.
     """
     n = len(agents)
-    work = np.zeros((15, n), f32)
+    work = np.zeros((16, n), f32)
     x, y, r, vx, vy, fx, fy = work[0], work[1], work[2], work[3], work[4], work[5], work[6]
     listed_x, listed_y, free_x, free_y = work[7], work[8], work[9], work[10]
-    home, hoop, least, most = work[11], work[12], work[13], work[14]
+    home, hoop, least, most, ease = work[11], work[12], work[13], work[14], work[15]
     for i in range(n):
         a = agents[i]
         x[i], y[i] = a["x"] / CELL_RADIUS_MM, a["y"] / CELL_RADIUS_MM
@@ -175,8 +177,9 @@ def relax(agents: Agents, struts_mm: NDArray[np.float64], reach: float, toleranc
         ring = max(abs(a["home_y"]), _NEAREST_HOME_MM)
         hoop[i] = np.pi * (min(a["radius"], CELL_RADIUS_MM) / ring) ** 2
         free_x[i], free_y[i] = not a["held_x"], not a["held_y"]
-        least[i] = -_UNBONDED if a["intact"] or a["wall"] else 0
-        most[i] = _UNBONDED if a["intact"] or not a["wall"] else 0
+        ease[i] = 1 / _INTACT_MASS if a["intact"] else 1
+        least[i] = -_ENDLESS if a["intact"] or a["wall"] else 0
+        most[i] = _ENDLESS if a["intact"] or not a["wall"] else 0
     struts = np.empty((len(struts_mm), 4), f32)
     for s in range(len(struts)):
         for k in range(4):
@@ -185,7 +188,7 @@ def relax(agents: Agents, struts_mm: NDArray[np.float64], reach: float, toleranc
     sizes = np.empty((5, _MOST_PAIRS_PER_AGENT * n), f32)
     touching = np.empty((2, len(struts) * n), np.uint32)
 
-    step, mixing, downhill = f32(_FIRST_STEP), f32(0.1), 0
+    step, mixing, downhill = f32(_FIRST_STEP), f32(_MIXING), 0
     stale, steps, count, at_struts = 1, 0, 0, 0
     while True:
         if stale:
@@ -224,11 +227,13 @@ def relax(agents: Agents, struts_mm: NDArray[np.float64], reach: float, toleranc
             if downhill > 3:
                 step, mixing = min(step * f32(1.1), f32(_LONGEST_STEP)), mixing * f32(0.99)
         else:
-            keep, steer, mixing, downhill = f32(0), f32(0), f32(0.1), 0
-            step = max(step / f32(2), f32(_FIRST_STEP))
+            keep, steer, mixing, downhill = f32(0), f32(0), f32(_MIXING), 0
+            # A rare tight spot is unstable at the usual step, so a long search shortens it.
+            step = f32(_FIRST_STEP / (1 + min(steps, 200) / 200))
         stale = np.int32(0)
         for i in range(n):
-            u, v = keep * vx[i] + (steer + step) * fx[i], keep * vy[i] + (steer + step) * fy[i]
+            kick = steer + step * ease[i]
+            u, v = keep * vx[i] + kick * fx[i], keep * vy[i] + kick * fy[i]
             brake = min(f32(1), f32(_LONGEST_MOVE) / (step * np.sqrt(u * u + v * v) + f32(1e-12)))
             vx[i], vy[i] = brake * u, brake * v
         for i in range(n):
