@@ -42,6 +42,32 @@ def length_unit(video: xr.DataArray | xr.Dataset) -> str:
     return "mm" if video.attrs.get("pixel_mm") else "pixels"
 
 
+def pixel_grid(video: xr.DataArray) -> tuple[NDArray[np.float64], float]:
+    """The (x, y) of the first pixel, and the width of a pixel, in the recording's unit."""
+    x, y = (video[name].values.astype(float) for name in "xy")
+    steps = np.concatenate([np.diff(x), np.diff(y)])
+    if not (steps.size and steps[0] > 0 and np.ptp(steps) < 1e-3 * steps[0]):
+        raise InputError(
+            "The recording's x and y do not rise in equal steps; expected square pixels, as "
+            "read_recording gives. Crop or thin both axes alike."
+        )
+    return np.array([x[0], y[0]]), float(steps.mean())
+
+
+def clip_levels(
+    block: NDArray[Any], saturation_c: float | None = None
+) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The hottest pixel of each frame in a block, and its `clip_level`."""
+    pixels = block.reshape(len(block), -1)
+    peaks = np.fmax.reduce(pixels, axis=1)
+    levels = np.full(len(block), np.inf if saturation_c is None else saturation_c, float)
+    for k, ties in enumerate(pixels == peaks[:, None]):
+        if np.count_nonzero(ties) >= _LEAST_PLATEAU:
+            levels[k] = clip_level(block[k], saturation_c)
+    # In the frames' own precision, so that a pixel at the level is never just below it.
+    return peaks, levels.astype(block.dtype).astype(float)
+
+
 def clip_level(frame: NDArray[Any], saturation_c: float | None = None) -> float:
     """The temperature from which a frame's pixels are only lower bounds; infinite if none are.
 

@@ -1,0 +1,1 @@
+"""Gaussians fitted to thermal video, and the models that replay them."""
