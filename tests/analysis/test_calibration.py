@@ -92,6 +92,25 @@ def test_observations_that_no_inputs_explain_are_called_out():
     assert "by 40.0 standard errors" in posterior.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("values", "verdicts"),
+    [
+        ([0.5, 0.6, 0.4, 0.55], ["used"] * 4),
+        ([0.5, 50], ["used", "impossible"]),
+        ([0.5, 0.6, -0.5, 0.4], ["used", "used", "conflicting", "used"]),
+        ([0.5, -0.5], ["conflicting"] * 2),
+        ([2.9, 3.0, 3.6, 3.7], ["doubted", "doubted", "impossible", "impossible"]),
+    ],
+)
+def test_outliers_are_set_aside_and_the_posterior_is_that_of_the_rest(values, verdicts):
+    seen = [tc.Observation("y", y, sd=0.15, at={"day": day}) for day, y in enumerate(values)]
+    posterior = tc.calibrate(LEVEL, NORMAL, seen, reject_outliers=True)
+    assert posterior.fit["verdict"].tolist() == verdicts
+    used = [y for y, verdict in zip(values, verdicts, strict=True) if verdict == "used"]
+    assert_normal_update(posterior, np.mean(used or 0), 0.15**2 / (len(used) or 1e-12))
+    assert bool(posterior.notes) == (used != values)
+
+
 def test_inputs_whose_runs_fail_are_ruled_out_and_counted():
     def fragile(x, rng):
         if x["a"] < 0:

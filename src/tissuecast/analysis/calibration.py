@@ -15,6 +15,7 @@ from tissuecast.analysis.columns import Array
 from tissuecast.analysis.estimate import tails
 from tissuecast.analysis.models import Answer, Model, Running, SurrogateLike
 from tissuecast.analysis.observations import Misfit, Observation
+from tissuecast.analysis.screening import Screen
 from tissuecast.analysis.tempering import POPULATIONS
 from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
@@ -25,7 +26,6 @@ _FEWEST_DISTINCT = 200
 # Each try's factor on the number of particles, and its most moves in a stage.
 _EFFORTS = ((1, 18), (3, 60))
 _INFORMED = 0.1
-_UNLIKELY = 1e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +36,10 @@ class Posterior:
         draws: Equally likely joint draws, with one column for each input.
         shift: For each input, the largest change that the observations made to the chance of its
             lying below any value: 0 is none, and 1 the most.
+        fit: A row for each observation: the model's value over the draws (`fitted`, `low`, `high`)
+            and over the prior (`prior_low`, `prior_high`), and a `verdict`. That is "used", unless
+            it was set aside as "impossible" for any inputs, "conflicting" with other observations,
+            or "doubted" as one of a series that mostly failed.
         r_hat: How well independent populations of draws agree. At most 1.01; 1 is perfectly.
         evaluations: How many runs or predictions it took.
         notes: Sentences on whatever limits the trust that the result deserves.
@@ -43,6 +47,7 @@ class Posterior:
 
     draws: pd.DataFrame
     shift: pd.Series
+    fit: pd.DataFrame
     r_hat: float
     evaluations: int
     notes: tuple[str, ...]
@@ -87,6 +92,7 @@ def calibrate(
     observations: Sequence[Observation],
     *,
     discrepancy: Mapping[str, float] | None = None,
+    reject_outliers: bool = False,
     n: int = 2048,
     seed: int = 0,
     workers: int | None = None,
@@ -100,6 +106,8 @@ def calibrate(
     Args:
         discrepancy: For an output, the SD of the simulator's own error against reality. Unlike
             the errors of measurements, it does not average out over many of them.
+        reject_outliers: Leave out the observations that the model cannot explain. With none left,
+            the result is the prior.
         n: The fewest draws to return.
 
     Raises:
@@ -111,38 +119,34 @@ def calibrate(
     target = _Target(
         model, space, observations, discrepancy or {}, seed, Running(workers, executor)
     )
+    whole, prior = target.misfit, scrambles.points(space, max(n, 4096), seed)
+    expected = whole.misses(target.ask(prior) if reject_outliers else target.typical)
+    errors = np.sqrt(whole.covariance.diagonal())
+    screen = Screen([o.output for o in observations], expected, errors) if reject_outliers else None
     size = 2 * max(256, 32 * len(space), -(-n // (2 * POPULATIONS)))
-    for factor, moves in _EFFORTS:
-        rng = scrambles.stream(seed, 5, factor)
-        shape = factor * size, len(space)
-        particles = tempering.sample(target.log_likelihood, shape, moves, rng, progress)
-        draws = space.from_unit(special.ndtr(particles.z.reshape(-1, len(space))))
-        if not (fault := _fault(particles, draws, space)):
-            break
-    else:
-        raise InputError(
-            f"The calibration did not converge: {fault}. The observations pin the inputs more "
-            "tightly than it can follow. Check each sd and its unit, allow a discrepancy, or "
-            "calibrate fewer inputs."
-        )
+    draws, answer, r_hat = _settle(target, screen, prior, size, progress)
+    used = screen.used if screen else np.ones(len(observations), bool)
 
-    answer = target.ask(draws)
     notes = models.cautions(answer.failures[:0], answer.extrapolated, len(draws))
     if target.failed:
         notes += (
             f"{target.failed:,} of {target.evaluations:,} runs failed, and their inputs are taken "
             f"to be impossible. The first: {target.first_reason}.",
         )
-    best = float(target.misfit(answer)[0].min())
-    if special.chdtrc(len(observations), best) < _UNLIKELY:
-        miss = np.sqrt(best / len(observations))
+    if not used.all():
+        notes += (
+            f"The model cannot explain {(~used).sum()} of the {len(used)} observations, which "
+            "were left out: see `fit`. Check them, or widen the space.",
+        )
+    elif miss := whole.excess(answer):
         notes += (
             f"Even the best inputs miss the observations by {miss:.1f} standard errors, so this "
             "posterior is too narrow or wrong. Check the observations' units, widen the space, or "
             "allow a discrepancy.",
         )
-    shift = _shift(draws, scrambles.points(space, 4096, seed))
-    return Posterior(draws, shift, particles.r_hat, target.evaluations, notes)
+    fit = _fit(observations, whole.misses(answer), expected)
+    fit["verdict"] = screen.verdicts if screen else "used"
+    return Posterior(draws, _shift(draws, prior), fit, r_hat, target.evaluations, notes)
 
 
 class _Target:
@@ -160,7 +164,7 @@ class _Target:
         self._model, self._space, self._seed, self._running = model, space, seed, running
         self.evaluations, self.failed, self.first_reason = 0, 0, ""
         points = scrambles.points(space, 128, seed)
-        typical = models.ask(model, points, seed, running)
+        self.typical = typical = models.ask(model, points, seed, running)
         self._columns, functions = typical.columns, None
         if isinstance(model, SurrogateLike):
             functions = models.realise(model, points, 32, seed, typical.columns)
@@ -176,8 +180,44 @@ class _Target:
             self.first_reason = self.first_reason or models.reason(answer.failures)
         return answer
 
-    def log_likelihood(self, z: Array) -> Array:
+    def sample(
+        self, factor: int, size: int, moves: int, progress: Progress
+    ) -> tuple[pd.DataFrame, float, str | None]:
+        """Draws, their R-hat, and what is wrong with them if they have not converged."""
+        space, rng = self._space, scrambles.stream(self._seed, 5, factor)
+        shape = factor * size, len(space)
+        particles = tempering.sample(self._log_likelihood, shape, moves, rng, progress)
+        draws = space.from_unit(special.ndtr(particles.z.reshape(-1, len(space))))
+        return draws, particles.r_hat, _fault(particles, draws, space)
+
+    def _log_likelihood(self, z: Array) -> Array:
         return self.misfit(self.ask(self._space.from_unit(special.ndtr(z))))[1]
+
+
+def _settle(
+    target: _Target, screen: Screen | None, prior: pd.DataFrame, size: int, progress: Progress
+) -> tuple[pd.DataFrame, Answer, float]:
+    """Draws that have converged on observations that pass the screen, their answer, and R-hat."""
+    whole, efforts = target.misfit, list(_EFFORTS)
+    while not screen or screen.used.any():
+        target.misfit = misfit = whole.only(screen.used) if screen else whole
+        factor, moves = efforts[0]
+        draws, r_hat, fault = prior, 1.0, None
+        if len(prior.columns):
+            draws, r_hat, fault = target.sample(factor, size, moves, progress)
+        answer = target.ask(draws)
+        scattered = bool(misfit.excess(answer))
+        if screen and screen.reject(misfit.misses(answer), misfit.covariance, scattered):
+            continue
+        if not fault:
+            return draws, answer, r_hat
+        if not (efforts := efforts[1:]):
+            raise InputError(
+                f"The calibration did not converge: {fault}. The observations pin the inputs more "
+                "tightly than it can follow. Check each sd and its unit, allow a discrepancy, or "
+                "calibrate fewer inputs."
+            )
+    return prior, target.ask(prior), 1.0
 
 
 def _fault(particles: tempering.Particles, draws: pd.DataFrame, space: Space) -> str | None:
@@ -192,6 +232,15 @@ def _fault(particles: tempering.Particles, draws: pd.DataFrame, space: Space) ->
     return None
 
 
+def _fit(observations: Sequence[Observation], after: Array, before: Array) -> pd.DataFrame:
+    """The model's values of the observations, from its misses after calibrating and before."""
+    observed = np.array([o.value for o in observations], float)
+    low, high = np.quantile(observed - after, tails(0.95), axis=0)
+    prior_low, prior_high = np.quantile(observed - before, tails(0.95), axis=0)
+    fitted = {"fitted": observed - after.mean(axis=0), "low": low, "high": high}
+    return pd.DataFrame(fitted | {"prior_low": prior_low, "prior_high": prior_high})
+
+
 def _shift(posterior: pd.DataFrame, prior: pd.DataFrame) -> pd.Series:
     """The Kolmogorov-Smirnov distance between each input's draws."""
     shifts = {}
@@ -200,4 +249,4 @@ def _shift(posterior: pd.DataFrame, prior: pd.DataFrame) -> pd.Series:
         both = np.concatenate([one, other])
         below = [np.searchsorted(draws, both, "right") / len(draws) for draws in (one, other)]
         shifts[name] = abs(below[0] - below[1]).max()
-    return pd.Series(shifts, name="shift")
+    return pd.Series(shifts, name="shift", dtype=float)

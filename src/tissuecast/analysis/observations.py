@@ -1,15 +1,18 @@
 """Measurements of a model's outputs, and how far a model's answer misses them."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from scipy import linalg, sparse
+from numpy.typing import NDArray
+from scipy import linalg, sparse, special
 
 from tissuecast.analysis.columns import Array, Columns
 from tissuecast.analysis.models import Answer
+from tissuecast.analysis.screening import UNLIKELY
 from tissuecast.core.errors import InputError
 
 MOST_OBSERVATIONS = 2000
@@ -59,17 +62,44 @@ class Misfit:
         fixed = np.diag([float(o.sd) ** 2 for o in observations])
         fixed += _discrepancy(observations, discrepancy, typical.columns)
         fixed += (reader.T @ sparse.diags_array(typical.noise_sd**2) @ reader).toarray()
-        shared, self._scale = np.zeros_like(fixed), np.zeros(len(fixed))
+        shared = np.zeros_like(fixed)
         if functions is not None:
             errors = (functions - typical.values).reshape(-1, len(typical.columns)) @ reader
             usual = np.square(typical.sd @ reader).mean(axis=0)
             sizes = np.linalg.norm(errors, axis=0)
             errors *= np.sqrt(usual) / np.where(sizes > 0, sizes, 1)
             shared = errors.T @ errors
-            # g² is the mean of sd² / usual, weighted to the observations where the error matters.
-            self._scale = 1 / (usual + fixed.diagonal())
-            self._scale /= self._scale @ usual or 1
-        ratios, self._rotation = linalg.eigh(shared, fixed)
+        self._fixed, self._shared = fixed, shared
+        self._diagonalise()
+
+    def only(self, kept: NDArray[np.bool_]) -> Self:
+        """The likelihood of some of the observations."""
+        some, rows = copy.copy(self), np.flatnonzero(kept)
+        some._reader, some._observed = self._reader[:, rows], self._observed[rows]
+        some._fixed, some._shared = (m[np.ix_(rows, rows)] for m in (self._fixed, self._shared))
+        some._diagonalise()
+        return some
+
+    @property
+    def covariance(self) -> Array:
+        """Of the misses, at a point where the surrogate's error is of the usual size."""
+        return self._fixed + self._shared
+
+    def misses(self, answer: Answer) -> Array:
+        """Observed less predicted, as (point, observation), where the run succeeded."""
+        return self._observed - answer.values[answer.succeeded] @ self._reader
+
+    def excess(self, answer: Answer) -> float:
+        """The best point's miss in standard errors, RMS, if that is beyond chance; otherwise 0."""
+        best, count = float(self(answer)[0].min()), len(self._observed)
+        return (best / count) ** 0.5 if special.chdtrc(count, best) < UNLIKELY else 0.0
+
+    def _diagonalise(self) -> None:
+        # g² is the mean of sd² / usual, weighted to the observations where the error matters.
+        usual = self._shared.diagonal()
+        self._scale = 1 / (usual + self._fixed.diagonal())
+        self._scale /= self._scale @ usual or 1
+        ratios, self._rotation = linalg.eigh(self._shared, self._fixed)
         self._ratios = ratios.clip(min=0)
 
     def __call__(self, answer: Answer) -> tuple[Array, Array]:

@@ -32,7 +32,7 @@ def unit_points(n: int, dimensions: int, seed: int) -> Array:
     for shift, factor in keys:
         digits += shift
         digits ^= digits * (factor << 1)
-    return (_reversed(digits).reshape(-1, dimensions)[:n] + 0.5) / 2.0**32
+    return (_reversed(digits).reshape(each * SCRAMBLES, dimensions)[:n] + 0.5) / 2.0**32
 
 
 def _reversed(digits: NDArray[np.uint32]) -> NDArray[np.uint32]:

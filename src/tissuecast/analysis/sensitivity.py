@@ -76,6 +76,7 @@ def sobol_indices(
     n: int | None = None,
     *,
     groups: Mapping[str, Sequence[str]] | None = None,
+    surrogate_error: bool = True,
     seed: int = 0,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -87,6 +88,8 @@ def sobol_indices(
     Args:
         n: By default a power of two from 1,024 to 8,192, which falls with the number of inputs.
         groups: Inputs to rank as one, under a name. An input in no group stands for itself.
+        surrogate_error: Whether intervals count a surrogate's own error, which takes most of the
+            time. The indices are the same without it.
         workers, executor, store: For a simulator, as in `run`.
     """
     models.check(model, space)
@@ -101,7 +104,7 @@ def sobol_indices(
     require_whole("n", n, 2 * scrambles.FEWEST_POINTS, MOST_POINTS // (len(members) + 2))
     design = _Design(space, np.array(list(members.values())), n, seed)
     if isinstance(model, SurrogateLike):
-        found = _of_surrogate(model, design, seed, progress)
+        found = _of_surrogate(model, design, surrogate_error, seed, progress)
     else:
         found = _of_simulator(model, design, seed, Running(workers, executor, store, progress))
 
@@ -165,7 +168,7 @@ class _Found:
 
 
 def _of_surrogate(
-    surrogate: SurrogateLike, design: _Design, seed: int, progress: Progress
+    surrogate: SurrogateLike, design: _Design, with_error: bool, seed: int, progress: Progress
 ) -> _Found:
     pilot = models.predict(surrogate, design.points(np.arange(SCRAMBLES)))
     columns = pilot.columns
@@ -176,7 +179,7 @@ def _of_surrogate(
         answer = models.predict(surrogate, design.points(rows), columns)
         sums.add(scramble, design.fold(answer.values))
         extrapolated, done = extrapolated + answer.extrapolated, done + len(rows)
-        uncertain = uncertain or bool(np.any(answer.sd))
+        uncertain = uncertain or (with_error and bool(np.any(answer.sd)))
     error = _surrogate_error(surrogate, design, columns, sums, seed) if uncertain else 0.0
     progress("indices", done, design.n)
     return _Found(columns, sums, design.n * design.width, pilot.failures, error, extrapolated)

@@ -40,6 +40,13 @@ class Space:
         """The space of joint draws, such as a posterior's. Each of its points is one whole draw."""
         return _JointDraws(draws)
 
+    @staticmethod
+    def certain() -> "Space":
+        """The space of a model that has nothing uncertain. Its points have no columns."""
+        space = object.__new__(Space)
+        space._distributions = {}
+        return space
+
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self._distributions)
@@ -77,7 +84,8 @@ class Space:
     def from_unit(self, u: ArrayLike) -> pd.DataFrame:
         """Points of the unit cube, shape (n, inputs), as points of this space."""
         columns = zip(self._distributions.items(), self._cube(u).T, strict=True)
-        return pd.DataFrame({name: law.ppf(column) for (name, law), column in columns}, dtype=float)
+        points = {name: law.ppf(column) for (name, law), column in columns}
+        return pd.DataFrame(points, pd.RangeIndex(np.shape(u)[0]), dtype=float)
 
     def to_unit(self, points: pd.DataFrame) -> NDArray[np.float64]:
         """Each input's quantile at `points`, shape (n, inputs). Columns match by name.
