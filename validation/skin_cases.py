@@ -7,9 +7,7 @@ import numpy as np
 
 from tissuecast import skin
 from tissuecast.running.fingerprints import digest, file_digest
-from tissuecast.skin import model
-from tissuecast.skin.expansion import Expansion
-from tissuecast.skin.prior import assumptions
+from tissuecast.skin import expansion, model
 
 RATIOS = ["stretch_max", "stretch_avg", "growth_max", "growth_avg"]
 
@@ -27,11 +25,7 @@ def patient(number):
 
 def expansions(prior):
     """The simulator of each of the six protocols, by name."""
-    return {
-        each.name: Expansion(each.expander, each.protocol, assumptions(case, each, prior))
-        for case in (patient(1), patient(2))
-        for each in case.placements
-    }
+    return expansion.expansions(patient(1), prior) | expansion.expansions(patient(2), prior)
 
 
 def relative_l2(predicted, truth):

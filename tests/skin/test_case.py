@@ -66,7 +66,7 @@ width_mm = [10, 12]
     known = {"thickness_mm": (1.5, 2.5), "poisson": 0.4}
     case = read(tmp_path, text)
     assert case == skin.Case("case", 2, known, (placement,), (skin.Defect(4, (10, 12)),))
-    assert (case.defects[0].expanders, case.unused_visits) == (("cheek",), 1)
+    assert case.defects[0].expanders == ("cheek",)
 
 
 @pytest.mark.parametrize(

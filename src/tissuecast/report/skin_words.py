@@ -116,11 +116,6 @@ def cover_basis(forecast: Forecast) -> str:
 def warnings(forecast: Forecast) -> list[str]:
     """What a reader must know before trusting the figures, other than `failures`."""
     found = [_NARROW_PRIOR] if forecast.prior == "published" else []
-    if visits := forecast.case.unused_visits:
-        found.append(
-            f"The tape measurements under visits ({visits} in all) were not used: "
-            "the forecast is the same as without them."
-        )
     checks = [(each.name, each.check) for each in forecast.expanders if not each.check.empty]
     if rough := [name for name, check in checks if check["rmse_over_sd"]["new_skin_cm2"] > _ROUGH]:
         found.append(

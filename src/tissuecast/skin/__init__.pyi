@@ -5,6 +5,7 @@ from .case_file import case_text as case_text
 from .case_file import parse_case as parse_case
 from .case_file import read_case as read_case
 from .fills import read_protocol as read_protocol
+from .forecasting import calibrate as calibrate
 from .forecasting import forecast as forecast
 from .model.expanders import Crescent as Crescent
 from .model.expanders import Expander as Expander
@@ -14,9 +15,13 @@ from .model.mesh import Resolution as Resolution
 from .model.protocol import Protocol as Protocol
 from .model.tissue import Skin as Skin
 from .paraview import write_fields as write_fields
+from .previews import preview as preview
+from .results import Calibration as Calibration
 from .results import ExpanderForecast as ExpanderForecast
 from .results import Forecast as Forecast
 from .simulation import OUTPUTS as OUTPUTS
 from .simulation import simulate as simulate
+from .simulations import RunCache as RunCache
+from .visit_fit import VisitFit as VisitFit
 from .visits import Visit as Visit
 from .visits_file import read_visits as read_visits

@@ -145,11 +145,6 @@ class Case:
                 reasons.append(f"a volume over {MOST_STUDIED_ML} ml ({placement.name})")
         return tuple(reasons)
 
-    @property
-    def unused_visits(self) -> int:
-        """How many measurements the case holds. A forecast does not use them."""
-        return sum(len(placement.visits) for placement in self.placements)
-
 
 def parameters(given: Mapping[str, Any], allowed: Sequence[str]) -> dict[str, Known]:
     """`given` as numbers and ranges, each within the limits of its quantity."""

@@ -1,6 +1,6 @@
 """One expander's finite-element runs, and the surrogate that learns from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,43 +38,63 @@ class Emulator:
     runs: Ensemble
     surrogate: Surrogate | None
 
+    @staticmethod
+    def fit(expansion: Expansion, runs: Ensemble, outputs: xr.Dataset) -> "Emulator":
+        """Of `outputs`, which were read from `runs`."""
+        surrogate = fit_gp(expansion.features(runs.inputs), outputs) if expansion.ranges else None
+        return Emulator(expansion, replace(runs, outputs=outputs), surrogate)
+
     def predict(self, points: pd.DataFrame) -> Guess:
         if self.surrogate is None:
             exact = self.runs.outputs.isel(run=[0] * len(points)).drop_vars("run")
             return Guess(exact, 0 * exact)
         prediction = self.surrogate.predict(self.expansion.features(points))
-        return Guess(_bounded(prediction.mean), prediction.sd)
+        mean, sd = self._mended(prediction.mean, points), prediction.sd
+        return Guess(mean, sd.assign({name: 0 * sd[name] for name in points if name in sd}))
 
     def sample(self, points: pd.DataFrame, n: int, *, seed: int) -> xr.Dataset:
         if self.surrogate is None:
             return self.predict(points).mean.expand_dims(draw=n)
-        return _bounded(self.surrogate.sample(self.expansion.features(points), n, seed=seed))
+        functions = self.surrogate.sample(self.expansion.features(points), n, seed=seed)
+        return self._mended(functions, points)
+
+    def _mended(self, outputs: xr.Dataset, points: pd.DataFrame) -> xr.Dataset:
+        """Skin does not shrink, and an output that is itself an input needs no guessing."""
+        data = {name: each.values for name, each in outputs.data_vars.variables.items()}
+        for name, values in data.items():
+            if name in _LEAST:
+                data[name] = np.maximum(values, _LEAST[str(name)])
+            elif name in points:
+                data[name] = np.broadcast_to(points[[name]].to_numpy(), values.shape)
+        return outputs.copy(data=data)
 
 
 def emulate(
     expansion: Expansion, runs: int | None, seed: int, workers: int | None, progress: Progress
 ) -> Emulator:
-    """Run the model over a Latin hypercube and fit a surrogate to the runs that succeed."""
-    ranges = expansion.ranges
-    if not ranges:
-        design = pd.DataFrame([expansion.assumptions])
-        return Emulator(expansion, run(expansion, design, workers=1, progress=progress), None)
-    design = expansion.design(runs or usual_runs(len(ranges)), seed)
-    ensemble = run(expansion, design, workers=workers, progress=progress)
+    """The surrogate of the `OUTPUTS`, from runs that are made afresh."""
+    ensemble = explore(expansion, runs, seed, workers, progress)
+    return Emulator.fit(expansion, ensemble, ensemble.outputs[list(OUTPUTS)])
+
+
+def explore(
+    expansion: Expansion, runs: int | None, seed: int, workers: int | None, progress: Progress
+) -> Ensemble:
+    """Run the model, with its trace, over a Latin hypercube of the uncertain parameters."""
+    if ranges := expansion.ranges:
+        design = expansion.design(runs or usual_runs(len(ranges)), seed)
+    else:
+        design, workers = pd.DataFrame([expansion.assumptions]), 1
+    ensemble = run(expansion.traced, design, workers=workers, progress=progress)
     failures = ensemble.failures
     if len(failures) > MOST_FAILED * len(design):
         raise RunFailed(
             f"{len(failures)} of {len(design)} finite-element runs failed, too many to forecast "
-            f"from. The first: {failures['reason'].iloc[0]}."
+            f"from. The first: {failures['reason'].iloc[0].rstrip('.')}."
         )
-    surrogate = fit_gp(expansion.features(ensemble.inputs), ensemble.outputs)
-    return Emulator(expansion, ensemble, surrogate)
+    return ensemble
 
 
 def usual_runs(unknowns: int) -> int:
     """20 runs for the two unknowns of the published prior, and 45 for the seven of the wide."""
     return 10 + 5 * unknowns
-
-
-def _bounded(outputs: xr.Dataset) -> xr.Dataset:
-    return outputs.copy(data={n: np.maximum(outputs[n].values, low) for n, low in _LEAST.items()})

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from tissuecast.core.designs import latin_hypercube
-from tissuecast.skin.case import Known
+from tissuecast.skin.case import Case, Known
 from tissuecast.skin.model.expanders import Expander
+from tissuecast.skin.model.mesh import Resolution
 from tissuecast.skin.model.protocol import Protocol
-from tissuecast.skin.prior import realise
+from tissuecast.skin.prior import Prior, assumptions, realise
 from tissuecast.skin.simulation import OUTPUTS, Model, simulate
 
 _LOGARITHMIC = {"shear_modulus_mpa": 0.0, "growth_rate_per_hour": 0.002, "margin_mm": 0.0}
@@ -26,6 +28,7 @@ class Expansion:
     protocol: Protocol
     assumptions: Mapping[str, Known]
     model: Model = "finite-element"
+    resolution: Resolution | None = None
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
@@ -34,11 +37,20 @@ class Expansion:
     def __call__(self, inputs: Mapping[str, float], rng: np.random.Generator) -> xr.Dataset:
         return self.simulate(inputs)[list(OUTPUTS)].drop_vars("volume_ml")
 
-    def simulate(self, inputs: Mapping[str, float], *, fields: bool = False) -> xr.Dataset:
-        """A parameter that `inputs` leaves out takes the middle of its range."""
+    def traced(self, inputs: Mapping[str, float], rng: np.random.Generator) -> xr.Dataset:
+        """The simulator whose outputs also hold the trace of all that a clinic could measure."""
+        return self.simulate(inputs, trace=True).drop_vars("volume_ml")
+
+    def simulate(self, inputs: Mapping[str, float], **options: Any) -> xr.Dataset:
+        """One run, with any further `options` of `skin.simulate`."""
+        expander, tissue = realise(self.expander, self.parameters(inputs))
+        options = {"model": self.model, "resolution": self.resolution} | options
+        return simulate(expander, self.protocol, tissue, **options)
+
+    def parameters(self, inputs: Mapping[str, float]) -> dict[str, float]:
+        """Every parameter. One that `inputs` leaves out takes the middle of its range."""
         middles = {name: float(np.mean(known)) for name, known in self.assumptions.items()}
-        expander, tissue = realise(self.expander, middles | dict(inputs))
-        return simulate(expander, self.protocol, tissue, model=self.model, fields=fields)
+        return middles | dict(inputs)
 
     def design(self, runs: int, seed: int) -> pd.DataFrame:
         """A Latin hypercube that is even on the surrogate's scales and crowds towards the edges.
@@ -72,3 +84,11 @@ class Expansion:
             else:
                 features[name] = values[name]
         return pd.DataFrame(features, index=points.index)
+
+
+def expansions(case: Case, prior: Prior) -> dict[str, Expansion]:
+    """The simulator of each of a case's expanders, by name."""
+    return {
+        each.name: Expansion(each.expander, each.protocol, assumptions(case, each, prior))
+        for each in case.placements
+    }

@@ -1,24 +1,22 @@
 """From a patient's case to a forecast."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 
-import pandas as pd
-import xarray as xr
-
-from tissuecast.analysis.propagation import propagate
+from tissuecast.analysis.parts import part
 from tissuecast.analysis.sensitivity import sobol_indices
-from tissuecast.core.errors import InputError, RunFailed, require_whole
+from tissuecast.core.errors import InputError
 from tissuecast.core.progress import Progress, silent
-from tissuecast.skin.case import Case, Known, Placement
-from tissuecast.skin.emulation import Guess, emulate
-from tissuecast.skin.expansion import Expansion
-from tissuecast.skin.patient import Member, Patient
-from tissuecast.skin.prior import Prior, assumptions
-from tissuecast.skin.results import ExpanderForecast, Forecast
-
-FEWEST_RUNS, MOST_RUNS = 5, 1000
-_DRAWS = 2048
+from tissuecast.skin.case import Case
+from tissuecast.skin.emulation import Emulator
+from tissuecast.skin.expansion import expansions
+from tissuecast.skin.patient import Patient, covered, prior_space, unknowns
+from tissuecast.skin.prior import Prior
+from tissuecast.skin.results import TOTALS, Calibration, ExpanderForecast, Forecast
+from tissuecast.skin.simulation import OUTPUTS
+from tissuecast.skin.simulations import RunCache, Simulations
+from tissuecast.skin.visit_fit import fit_visits
 
 
 def forecast(
@@ -28,9 +26,12 @@ def forecast(
     runs: int | None = None,
     seed: int = 0,
     workers: int | None = None,
+    cache: RunCache | None = None,
     progress: Progress = silent,
 ) -> Forecast:
     """How much skin the case's expanders will grow, how sure that is, and the chance of cover.
+
+    If the case has visits, the forecast is fitted to them.
 
     Args:
         prior: "wide" varies every parameter that is rarely known. "published" varies only the
@@ -38,83 +39,102 @@ def forecast(
         runs: Of the finite-element model, for each expander. By default 45 on the wide prior and
             20 on the published one.
         workers: The cores to use; all by default. The result does not depend on them.
+        cache: Keeps the runs, so that a later call repeats only those of an expander that changed.
+        progress: If it raises, the work stops at once.
 
     Raises `RunFailed` if more than a fifth of an expander's runs fail. Fewer are kept, with their
     inputs and reasons, in the result.
     """
-    if not isinstance(case, Case):
-        raise InputError(f"The case is {case!r:.60}; expected a Case, such as read_case(path).")
-    if runs is not None:
-        require_whole("runs", runs, FEWEST_RUNS, MOST_RUNS)
-    require_whole("seed", seed, 0, 2**63)
+    require_case(case)
     for placement in case.placements:
         if len(placement.protocol.days) == 1:
             raise InputError(
                 f'The fills of "{placement.name}" have one visit, so the skin has no time to grow. '
                 "A forecast ends at the last visit: add the day of removal, with its volume."
             )
-    learned = [
-        _learn(placement, assumptions(case, placement, prior), runs, seed, workers, progress)
-        for placement in case.placements
-    ]
-    patient = Patient(case, [member for member, _ in learned])
-    space, steps = patient.space, len(learned) + 2
-
-    expanders: list[ExpanderForecast] = []
-    for placement, (member, central) in zip(case.placements, learned, strict=True):
-        progress("Drawing outcomes", len(expanders), steps)
-        outcomes = propagate(member, space, _DRAWS, seed=seed)
-        expanders.append(ExpanderForecast(placement, member.emulator, outcomes, central))
-    totals = propagate(patient, space, _DRAWS, seed=seed)
-    progress("Drawing outcomes", steps - 1, steps)
-    importance = _importance(patient, seed)
-    progress("Drawing outcomes", steps, steps)
-
-    covered = patient.covered(totals.inputs, totals.draws)
-    chance = float(covered.all(axis=0).mean()) if case.defects else None
-    each = tuple(covered.mean(axis=1).tolist())
-    return Forecast(case, prior, seed, tuple(expanders), totals, chance, each, importance)
-
-
-def _learn(
-    placement: Placement,
-    known: dict[str, Known],
-    runs: int | None,
-    seed: int,
-    workers: int | None,
-    progress: Progress,
-) -> tuple[Member, xr.Dataset]:
-    def advance(stage: str, done: int, total: int) -> None:
-        progress(f"Simulating {placement.name}", done, total)
-
-    expansion = Expansion(placement.expander, placement.protocol, known)
-    try:
-        # This run comes first so that the model is compiled once, before any worker needs it.
-        central = expansion.simulate({}, fields=True)
-        return Member(placement.name, emulate(expansion, runs, seed, workers, advance)), central
-    except RunFailed as error:
-        raise RunFailed(f'Expander "{placement.name}": {error}') from error
+    simulations = Simulations(runs, seed, workers, cache or RunCache(), progress)
+    simulators = expansions(case, prior)
+    centrals, emulators = {}, {}
+    for name, each in simulators.items():
+        centrals[name] = simulations.central(name, each)
+        emulators[name] = simulations.emulator(
+            name, each, OUTPUTS, lambda runs: runs.outputs[list(OUTPUTS)]
+        )
+    fit, space = fit_visits(case, simulators, simulations), prior_space(simulators, case)
+    patient = Patient(emulators, TOTALS)
+    outcomes = patient.draw(fit.space(space, seed) if fit else space, seed, progress)
+    expanders = tuple(
+        ExpanderForecast(p, emulators[p.name], patient.share(outcomes, p.name), centrals[p.name])
+        for p in case.placements
+    )
+    chance, chances = None, ()
+    if case.defects:
+        ends = {each.name: each.outcomes.draws.isel(day=[-1]) for each in expanders}
+        cover = covered(case, outcomes.inputs, ends)[..., 0]
+        chance, chances = float(cover.all(axis=0).mean()), tuple(cover.mean(axis=1).tolist())
+    totals = part(outcomes, {name: name for name in TOTALS})
+    # The ranking is of the prior, so it lasts for as long as the emulators do.
+    importance = simulations.cache.get(
+        tuple(emulators.values()), lambda: _importance(emulators, seed, progress)
+    )
+    return Forecast(case, prior, seed, expanders, totals, chance, chances, importance, fit)
 
 
-@dataclass(frozen=True)
-class _MeanOf:
-    """The patient's surrogate without its error, which a mere ranking need not pay to draw."""
+def calibrate(
+    case: Case,
+    *,
+    prior: Prior = "wide",
+    runs: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    cache: RunCache | None = None,
+    progress: Progress = silent,
+) -> Calibration:
+    """The forecast that is fitted to the case's visits, beside the one without them.
 
-    patient: Patient
+    The arguments are those of `forecast`.
+    """
+    require_case(case)
+    if not any(placement.visits for placement in case.placements):
+        raise InputError(
+            "The case has no visits to calibrate to. Give an expander some, as in "
+            "visits = [{ day = 28, marks_mm = 50, tape_mm = 66 }]."
+        )
+    unmeasured = replace(case, placements=tuple(replace(p, visits=()) for p in case.placements))
+    cache = cache or RunCache()
+    after, before = (
+        forecast(
+            each, prior=prior, runs=runs, seed=seed, workers=workers, cache=cache, progress=progress
+        )
+        for each in (case, unmeasured)
+    )
+    assert after.fit
+    return Calibration(after.fit, after, before)
 
-    def predict(self, points: pd.DataFrame) -> Guess:
-        mean = self.patient.predict(points).mean
-        return Guess(mean, 0 * mean)
 
-    def sample(self, points: pd.DataFrame, n: int, *, seed: int) -> xr.Dataset:
-        return self.predict(points).mean.expand_dims(draw=n)
+def require_case(case: object) -> None:
+    if not isinstance(case, Case):
+        raise InputError(f"The case is {case!r:.60}; expected a Case, such as read_case(path).")
 
 
-def _importance(patient: Patient, seed: int) -> dict[str, float]:
-    groups = patient.parameters
+def _importance(
+    emulators: Mapping[str, Emulator], seed: int, progress: Progress
+) -> dict[str, float]:
+    groups: dict[str, list[str]] = {}
+    for expander, each in emulators.items():
+        for parameter, name in unknowns(expander, each.expansion).items():
+            groups[parameter] = list(dict.fromkeys([*groups.get(parameter, []), name]))
     if not groups:
         return {}
-    indices = sobol_indices(_MeanOf(patient), patient.space, 512, groups=groups, seed=seed)
+    indices = sobol_indices(
+        Patient(emulators, ["new_skin_cm2"], curves=False),
+        prior_space({name: each.expansion for name, each in emulators.items()}),
+        512,
+        groups=groups,
+        surrogate_error=False,
+        seed=seed,
+        progress=lambda _, done, total: progress("Ranking the unknowns", done, total),
+    )
     shares = {name: float(indices.total["new_skin_cm2"].sel(input=name)) for name in groups}
     defined = [(name, share) for name, share in shares.items() if not math.isnan(share)]
     return dict(sorted(defined, key=lambda pair: -pair[1]))

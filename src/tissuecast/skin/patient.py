@@ -1,108 +1,133 @@
 """All of a patient's expanders together: the unknowns that they share, and their summed gains."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from tissuecast.analysis.outcomes import Outcomes
+from tissuecast.analysis.parts import part
+from tissuecast.analysis.propagation import propagate
 from tissuecast.analysis.scrambles import derived_seed
+from tissuecast.core.progress import Progress
 from tissuecast.core.space import Space
-from tissuecast.skin.case import OWN_PARAMETERS, Case, Defect
+from tissuecast.skin.case import OWN_PARAMETERS, Case
 from tissuecast.skin.emulation import Emulator, Guess
-from tissuecast.skin.results import TOTALS
+from tissuecast.skin.expansion import Expansion
 
-_NEEDS = {"area_cm2": "footprint_gain_cm2", "width_mm": "advancement_mm"}
+DRAWS = 2048
+
+NEEDS = {"area_cm2": "footprint_gain_cm2", "width_mm": "advancement_mm"}
 """The output that must reach each size of a defect."""
 
 
-@dataclass(frozen=True, eq=False)
-class Member:
-    """One expander's emulator, as a surrogate over the whole patient's unknowns."""
+def labelled(name: object, expander: str) -> str:
+    """The patient's name for something of which each expander has its own."""
+    return f"{name} ({expander})"
 
-    name: str
-    emulator: Emulator
 
-    @property
-    def unknowns(self) -> dict[str, str]:
-        """The patient's name for each uncertain parameter. A shared one keeps its own."""
-        return {
-            parameter: f"{parameter} ({self.name})" if parameter in OWN_PARAMETERS else parameter
-            for parameter in self.emulator.expansion.ranges
-        }
+def unknowns(expander: str, expansion: Expansion) -> dict[str, str]:
+    """The patient's name for each uncertain parameter. A shared one keeps its own."""
+    return {p: labelled(p, expander) if p in OWN_PARAMETERS else p for p in expansion.ranges}
 
-    def predict(self, points: pd.DataFrame) -> Guess:
-        return self.emulator.predict(self._own(points))
 
-    def sample(self, points: pd.DataFrame, n: int, *, seed: int) -> xr.Dataset:
-        return self.emulator.sample(self._own(points), n, seed=seed)
+def own_points(expander: str, expansion: Expansion, points: pd.DataFrame) -> pd.DataFrame:
+    """A patient's points as the parameters of one expander."""
+    columns = {own: points[name].to_numpy() for own, name in unknowns(expander, expansion).items()}
+    return pd.DataFrame(columns, points.index)
 
-    def _own(self, points: pd.DataFrame) -> pd.DataFrame:
-        return points.rename(columns={name: own for own, name in self.unknowns.items()})
+
+def prior_space(expansions: Mapping[str, Expansion], case: Case | None = None) -> Space:
+    """The unknowns of these expanders, and any uncertain sizes of the case's defects."""
+    ranges = {
+        name: expansion.ranges[parameter]
+        for expander, expansion in expansions.items()
+        for parameter, name in unknowns(expander, expansion).items()
+    }
+    for number, defect in enumerate(case.defects if case else ()):
+        sizes = {_of_defect(size, number): getattr(defect, size) for size in NEEDS}
+        ranges |= {name: pair for name, pair in sizes.items() if isinstance(pair, tuple)}
+    return Space(ranges) if ranges else Space.certain()
+
+
+def covered(case: Case, points: pd.DataFrame, supplies: Mapping[str, Any]) -> np.ndarray:
+    """Whether each defect is covered, as (defect, point, removal).
+
+    `supplies` has each expander's outputs of `NEEDS`, as (point, removal) or (point, 1).
+    """
+    each = []
+    for number, defect in enumerate(case.defects):
+        enough = []
+        for size, output in NEEDS.items():
+            needed = points.get(_of_defect(size, number), getattr(defect, size) or 0)
+            supplied = sum(np.asarray(supplies[name][output]) for name in defect.expanders)
+            enough.append(supplied >= np.reshape(needed, (-1, 1)))
+        each.append(np.logical_and(*enough))
+    return np.array(np.broadcast_arrays(*each))
 
 
 @dataclass(frozen=True, eq=False)
 class Patient:
-    """A surrogate of the last day's `TOTALS`, and of what each defect's own expanders supply."""
+    """The expanders' emulators, by name, as one surrogate over the whole patient's unknowns.
 
-    case: Case
-    members: Sequence[Member]
+    Attributes:
+        totals: Outputs to sum over the expanders, each on its last day.
+        curves: Whether each expander's own outputs are given too, `labelled` with its name.
+    """
 
-    @property
-    def space(self) -> Space:
-        ranges = {
-            name: member.emulator.expansion.ranges[parameter]
-            for member in self.members
-            for parameter, name in member.unknowns.items()
-        }
-        for number, defect in enumerate(self.case.defects):
-            sizes = {_label(size, number): getattr(defect, size) for size in _NEEDS}
-            ranges |= {name: pair for name, pair in sizes.items() if isinstance(pair, tuple)}
-        return Space(ranges or {"nothing": (0, 1)})
-
-    @property
-    def parameters(self) -> dict[str, list[str]]:
-        """The unknowns that each uncertain parameter stands for, over all the expanders."""
-        groups: dict[str, list[str]] = {}
-        for member in self.members:
-            for parameter, name in member.unknowns.items():
-                groups[parameter] = list(dict.fromkeys([*groups.get(parameter, []), name]))
-        return groups
+    emulators: Mapping[str, Emulator]
+    totals: Sequence[str] = ()
+    curves: bool = True
 
     def predict(self, points: pd.DataFrame) -> Guess:
         """The surrogates were fitted apart, so their errors are taken as independent."""
-        guesses = [member.predict(points) for member in self.members]
-        variance = self._sums([guess.sd for guess in guesses], power=2)
-        return Guess(self._sums([guess.mean for guess in guesses]), variance**0.5)
+        guesses = [each.predict(self._own(name, points)) for name, each in self.emulators.items()]
+        means, sds = zip(*guesses, strict=True)
+        return Guess(self._joined(means), self._joined(sds, power=2))
 
     def sample(self, points: pd.DataFrame, n: int, *, seed: int) -> xr.Dataset:
-        members = enumerate(self.members)
-        return self._sums([m.sample(points, n, seed=derived_seed(seed, i)) for i, m in members])
-
-    def covered(self, inputs: pd.DataFrame, draws: xr.Dataset) -> np.ndarray:
-        """Whether each defect is covered in each draw of this surrogate, as (defect, draw)."""
-        covered = np.ones((len(self.case.defects), len(inputs)), bool)
-        for number, defect in enumerate(self.case.defects):
-            for size, output in _NEEDS.items():
-                needed = inputs.get(_label(size, number), getattr(defect, size) or 0)
-                covered[number] &= draws[_label(output, number)].values >= np.asarray(needed)
-        return covered
-
-    def _sums(self, outputs: Sequence[xr.Dataset], power: int = 1) -> xr.Dataset:
-        def total(name: str, defect: Defect | None = None) -> xr.Variable:
-            parts = [
-                each.variables[name].isel(day=-1) ** power
-                for member, each in zip(self.members, outputs, strict=True)
-                if defect is None or member.name in defect.expanders
+        return self._joined(
+            [
+                each.sample(self._own(name, points), n, seed=derived_seed(seed, number))
+                for number, (name, each) in enumerate(self.emulators.items())
             ]
-            return sum(parts[1:], parts[0])
+        )
 
-        sums = {name: total(name) for name in TOTALS}
-        for number, defect in enumerate(self.case.defects):
-            sums |= {_label(name, number): total(name, defect) for name in _NEEDS.values()}
-        return xr.Dataset(sums)
+    def draw(self, space: Space, seed: int, progress: Progress) -> Outcomes:
+        """Possible patients, each with all that this surrogate gives."""
+
+        def advance(stage: str, done: int, total: int) -> None:
+            progress("Drawing outcomes", done, total)
+
+        return propagate(self, space, DRAWS, seed=seed, progress=advance)
+
+    def share(self, outcomes: Outcomes, expander: str) -> Outcomes:
+        """One expander's part of what `draw` gave, under its own names."""
+        outputs = self.emulators[expander].runs.outputs
+        names = [*outputs.data_vars, *(name for name in outputs.dims if name != "run")]
+        return part(outcomes, {labelled(name, expander): str(name) for name in names})
+
+    def _own(self, expander: str, points: pd.DataFrame) -> pd.DataFrame:
+        return own_points(expander, self.emulators[expander].expansion, points)
+
+    def _joined(self, outputs: Sequence[xr.Dataset], power: int = 1) -> xr.Dataset:
+        joined: dict[str, Any] = {}
+        for name in self.totals:
+            parts = [each.variables[name].isel(day=-1) ** power for each in outputs]
+            joined[name] = sum(parts[1:], parts[0]) ** (1 / power)
+        for expander, each in zip(self.emulators, outputs, strict=True) if self.curves else ():
+            for key, values in each.variables.items():
+                if key not in _COMMON:
+                    dims = [d if d in _COMMON else labelled(d, expander) for d in values.dims]
+                    joined[labelled(key, expander)] = dims, values.values
+        return xr.Dataset(joined)
 
 
-def _label(name: str, defect: int) -> str:
-    return f"{name} (defect {defect + 1})"
+_COMMON = ("draw", "run")
+
+
+def _of_defect(name: str, number: int) -> str:
+    return labelled(name, f"defect {number + 1}")

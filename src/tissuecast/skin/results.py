@@ -15,6 +15,7 @@ from tissuecast.skin.emulation import Emulator
 from tissuecast.skin.model.expanders import Round
 from tissuecast.skin.prior import Prior
 from tissuecast.skin.simulation import OUTPUTS
+from tissuecast.skin.visit_fit import VisitFit
 
 TOTALS = ("new_skin_cm2", "footprint_gain_cm2")
 
@@ -109,7 +110,8 @@ class Forecast:
             complications.
         defect_chances: The same for each of the case's defects alone.
         importance: For each uncertain parameter, largest first, the share of the variance of
-            the total new skin that it has a part in: its total Sobol index.
+            the total new skin that it has a part in: its total Sobol index, before any visits.
+        fit: What the visits say, if the case has any. All else is then fitted to them.
     """
 
     case: Case
@@ -120,6 +122,7 @@ class Forecast:
     chance_of_cover: float | None
     defect_chances: tuple[float, ...]
     importance: Mapping[str, float]
+    fit: VisitFit | None
 
     def __repr__(self) -> str:
         total = _summaries(self.totals, TOTALS)["new_skin_cm2"]
@@ -150,8 +153,41 @@ class Forecast:
             "rule_of_thumb_cm2": self.rule_of_thumb_cm2,
             "importance": dict(self.importance),
             "outside_evidence": list(self.case.outside_evidence),
-            "unused_visits": self.case.unused_visits,
+            "visits": self.fit.to_dict() if self.fit else None,
+            "unused_visits": len(self.fit.flagged) if self.fit else 0,
             "failed_runs": self.failed_runs,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What a patient's visits say, the `forecast` fitted to them, and the one `before`."""
+
+    fit: VisitFit
+    forecast: Forecast
+    before: Forecast
+
+    def __repr__(self) -> str:
+        return (
+            f"Calibration({self.forecast!r}, {self.width_ratio:.2f} times as wide as before; "
+            f"{len(self.fit.flagged)} of {len(self.fit.measurements)} measurements flagged)"
+        )
+
+    @property
+    def width_ratio(self) -> float:
+        """The width of the 95% range of the total new skin, over its width without the visits."""
+        after, before = (
+            _summaries(each.totals, TOTALS)["new_skin_cm2"] for each in (self.forecast, self.before)
+        )
+        width = before["high"] - before["low"]
+        return (after["high"] - after["low"]) / width if width else 1.0
+
+    def to_dict(self) -> dict[str, Any]:
+        """The forecast's figures, with the totals and the chance from `before` the visits."""
+        before = _summaries(self.before.totals, TOTALS)
+        return self.forecast.to_dict() | {
+            "before": before | {"chance_of_cover": self.before.chance_of_cover},
+            "width_ratio": self.width_ratio,
         }
 
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -42,6 +42,7 @@ def simulate(
     model: Model = "finite-element",
     resolution: Resolution | None = None,
     fields: bool = False,
+    trace: bool = False,
     progress: Progress = silent,
 ) -> xr.Dataset:
     """Follow one expander through its fills, with known tissue.
@@ -55,11 +56,18 @@ def simulate(
     lists the expander's triangles. For plane strain it is `skin_outline_mm` and
     `expander_outline_mm`.
 
+    With `trace`, the finite-element model also gives what a clinic could measure over `moment`:
+    at rest, after each fill and after each time step. `readings.read` takes a visit's values from
+    that.
+
     Without a `resolution`, a run that the default mesh cannot resolve starts again on a finer one;
     the attribute `refinement` says which served. Raises `RunFailed` if none finds an equilibrium.
     """
     expander.check(protocol)
-    attempt = partial(_simulate, expander, protocol, tissue or Skin(), model, fields, progress)
+    if trace and model != "finite-element":
+        raise InputError(f'model is {model!r}; only "finite-element" gives a trace.')
+    tissue = tissue or Skin()
+    attempt = partial(_simulate, expander, protocol, tissue, model, fields, trace, progress)
     *first, last = [resolution] if resolution else _RESOLUTIONS
     for coarse in first:
         with suppress(RunFailed):
@@ -73,11 +81,22 @@ def _simulate(
     tissue: Skin,
     model: Model,
     fields: bool,
+    trace: bool,
     progress: Progress,
     resolution: Resolution,
 ) -> xr.Dataset:
     mechanics: FiniteElement | PlaneStrain
     states: list[dict[str, tuple]] = []
+    moments: list[dict[str, Any]] = []
+
+    def advancement_mm(arc_mm: float) -> float:
+        return (1 - tissue.retraction) * max(arc_mm - expander.across_mm, 0.0)
+
+    def watch(stretch: np.ndarray, growth: np.ndarray) -> None:
+        if trace and isinstance(mechanics, FiniteElement):
+            moments.append(gauges := mechanics.gauges(stretch, growth))
+            gauges["advancement_mm"] = advancement_mm(gauges.pop("arc_mm"))
+
     # The matrices are too small to share between threads, and one thread gives one rounding.
     with _THREADS.limit(limits=1, user_api="blas"):
         if model == "finite-element":
@@ -86,19 +105,24 @@ def _simulate(
             mechanics = PlaneStrain(expander, tissue)
         else:
             raise InputError(f'model is {model!r}; expected "finite-element" or "plane-strain".')
-        for stretch, growth in march(mechanics, protocol, tissue, resolution.steps_per_week):
+        for stretch, growth in march(mechanics, protocol, tissue, resolution.steps_per_week, watch):
             measures = mechanics.measure(stretch, growth)
-            gained_arc_mm = max(measures.pop("arc_mm") - expander.across_mm, 0.0)
             measures["footprint_gain_cm2"] = expander.base_cm2 * (measures["growth_avg"] - 1)
-            measures["advancement_mm"] = (1 - tissue.retraction) * gained_arc_mm
+            measures["advancement_mm"] = advancement_mm(measures.pop("arc_mm"))
             state = {name: ((), measures[name]) for name in (*OUTPUTS, *measures)}
             states.append(state | (mechanics.fields(stretch, growth) if fields else {}))
             progress("Simulating the visits", len(states), len(protocol.days))
+    variables: dict[str, Any] = {
+        name: (("day", *dims), np.array([state[name][1] for state in states]))
+        for name, (dims, _) in states[0].items()
+    }
+    if trace and isinstance(mechanics, FiniteElement):
+        for name in moments[0]:
+            values = np.array([each[name] for each in moments])
+            variables[f"trace_{name}"] = ("moment", "marks")[: values.ndim], values
+        variables |= {f"span_{way}_mm": tape.span_mm for way, tape in mechanics.tapes.items()}
     return xr.Dataset(
-        {
-            name: (("day", *dims), np.array([state[name][1] for state in states]))
-            for name, (dims, _) in states[0].items()
-        },
+        variables,
         coords={
             "day": list(protocol.days),
             "volume_ml": ("day", list(protocol.volumes_ml)),

@@ -1,6 +1,7 @@
 """The costly model: solid skin over a fluid-filled balloon, in three dimensions."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.mesh import Resolution
 from tissuecast.skin.model.solid import area_stretch
 from tissuecast.skin.model.structure import Structure
+from tissuecast.skin.model.tape import Tape
 from tissuecast.skin.model.tissue import Skin
 from tissuecast.skin.model.whole import Whole
 
@@ -43,15 +45,27 @@ class FiniteElement:
             )
             measures[f"{name}_max"] = max(self._outer_half(values).max(), average)
             measures[f"{name}_avg"] = average
-        surface = mesh.skin[:, :, -1]
-        chords = np.linalg.norm(np.diff(x[surface[:, 0]], axis=0), axis=1)
-        return measures | {
-            "new_skin_cm2": mesh.copies * np.dot(growth - 1, self._areas_mm2.ravel()) / 100,
-            "arc_mm": mesh.copies / 2 * chords[mesh.over_base[0]].sum(),
-            "height_mm": (x - mesh.nodes)[surface, 2].max(),
-            "pressure_mpa": max(self._equilibrium.pressure, 0.0),
-            "cavity_ml": mesh.copies * self._structure.volume(x)[0] / 1000,
-        }
+        return (
+            measures
+            | self._dome()
+            | {
+                "new_skin_cm2": mesh.copies * np.dot(growth - 1, self._areas_mm2.ravel()) / 100,
+                "pressure_mpa": max(self._equilibrium.pressure, 0.0),
+                "cavity_ml": mesh.copies * self._structure.volume(x)[0] / 1000,
+            }
+        )
+
+    def gauges(self, stretch: np.ndarray, growth: np.ndarray) -> dict[str, Any]:
+        """What a clinic could measure of the present state, and the largest elastic stretch."""
+        elastic, x = self._outer_half(stretch / growth), self._equilibrium.x
+        middle = len(elastic) // 2
+        top = elastic[:1, 0] if self._mesh.quarter else elastic[middle - 1 : middle + 1, 0]
+        tapes = {f"{way}_mm": tape.lengthening_mm(x) for way, tape in self.tapes.items()}
+        return tapes | self._dome() | {"elastic_stretch": top.mean(), "elastic_max": elastic.max()}
+
+    @cached_property
+    def tapes(self) -> dict[str, Tape]:
+        return {direction: Tape(self._mesh, direction) for direction in ("across", "along")}
 
     def fields(self, stretch: np.ndarray, growth: np.ndarray) -> dict[str, tuple]:
         """The present shape of the whole model, with θ and θg by element and by outer face."""
@@ -72,6 +86,15 @@ class FiniteElement:
     @cached_property
     def _whole(self) -> Whole:
         return Whole(self._mesh)
+
+    def _dome(self) -> dict[str, float]:
+        mesh, x = self._mesh, self._equilibrium.x
+        surface = mesh.skin[:, :, -1]
+        chords = np.linalg.norm(np.diff(x[surface[:, 0]], axis=0), axis=1)
+        return {
+            "arc_mm": mesh.copies / 2 * chords[mesh.over_base[0]].sum(),
+            "height_mm": (x[surface, 2] - mesh.nodes[surface, 2]).max(),
+        }
 
     def _outer_half(self, values: np.ndarray) -> np.ndarray:
         """The mean over the outer half of the thickness, which a dome stretches most.

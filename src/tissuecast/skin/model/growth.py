@@ -1,7 +1,8 @@
 """The growth law, and the march through a protocol that both skin models share."""
 
+import bisect
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol as Interface
 
 import numpy as np
@@ -64,23 +65,31 @@ def grow(
 
 
 def march(
-    mechanics: Mechanics, protocol: Protocol, tissue: Skin, steps_per_week: int
+    mechanics: Mechanics,
+    protocol: Protocol,
+    tissue: Skin,
+    steps_per_week: int,
+    watch: Callable[[np.ndarray, np.ndarray], None] = lambda stretch, growth: None,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield θ and θg at each point just after each visit's fill, with `mechanics` in that state.
 
     A step predicts growth from extrapolated stretch, solves for equilibrium once, and corrects
     the growth with the stretch found. The number of steps depends on the protocol alone, so
     results vary smoothly with the tissue.
+
+    `watch` is shown θ and θg at every moment: at rest, after each fill and after each step.
     """
     growth = np.ones(mechanics.points)
     critical = float(tissue.critical_stretch)
+    watch(growth, growth)
     for visit, volume in enumerate(protocol.volumes_ml):
         stretch = mechanics.balance(volume, growth)
+        watch(stretch, growth)
         yield stretch, growth
         if visit + 1 == len(protocol.days):
             return
         days = protocol.days[visit + 1] - protocol.days[visit]
-        steps = math.ceil(steps_per_week * min(math.sqrt(days / 7), 2))
+        steps = _steps(days, steps_per_week)
         times = _graded(24 * days * tissue.growth_rate_per_hour, steps * _PARTS)
         change = np.zeros_like(stretch)
         for step in range(steps):
@@ -89,6 +98,28 @@ def march(
             after = mechanics.balance(volume, predicted)
             growth = grow(growth, stretch, after, window, critical)
             stretch, change = after, after - stretch
+            watch(stretch, growth)
+
+
+def moment(
+    protocol: Protocol, rate_per_hour: float, steps_per_week: int, day: float, before_fill: bool
+) -> float:
+    """Where a day falls among the moments of `march`, counted from 0.
+
+    Between two of them the state changes in proportion, as the steps are graded to make it so.
+    """
+    visit = bisect.bisect_right(protocol.days, day) - 1
+    holds = np.diff(protocol.days)
+    filled = 1 + sum(1 + _steps(days, steps_per_week) for days in holds[:visit])
+    if day == protocol.days[visit]:
+        return filled - before_fill
+    decay = 24 * _SLOWEST_MODE * max(rate_per_hour, 1e-12)
+    relaxed = math.expm1(-decay * (day - protocol.days[visit])) / math.expm1(-decay * holds[visit])
+    return filled + relaxed * _steps(holds[visit], steps_per_week)
+
+
+def _steps(days: float, steps_per_week: int) -> int:
+    return math.ceil(steps_per_week * min(math.sqrt(days / 7), 2))
 
 
 def _graded(end: float, parts: int) -> np.ndarray:

@@ -1,0 +1,138 @@
+"""The finite-element work of a forecast or a plan, and a cache that spares repeating it."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, TypeVar
+
+import pandas as pd
+import xarray as xr
+
+from tissuecast.core.ensemble import Ensemble
+from tissuecast.core.errors import InputError, RunFailed, require_whole
+from tissuecast.core.progress import Progress
+from tissuecast.running.runner import run
+from tissuecast.skin.emulation import Emulator, explore
+from tissuecast.skin.expansion import Expansion
+from tissuecast.skin.model.expanders import Round
+from tissuecast.skin.model.mesh import Resolution
+from tissuecast.skin.model.protocol import Protocol
+from tissuecast.skin.simulation import simulate
+
+FEWEST_RUNS, MOST_RUNS = 5, 1000
+COARSE = Resolution(refinement=0.5, layers=1, steps_per_week=1)
+"""For first guesses, in about an eighth of the usual time."""
+
+Value = TypeVar("Value")
+
+
+class RunCache:
+    """Keeps finite-element runs and their surrogates in memory, from one call to the next.
+
+    Runs depend on an expander's sizes, fills and assumed ranges, and on `runs` and `seed`; not on
+    names, visits, defects or the other expanders. Threads may share a cache. Past `most` entries,
+    of which an expander's forecast takes three or four, the one that was used longest ago goes.
+    """
+
+    def __init__(self, most: int = 128) -> None:
+        self._most, self._lock = most, threading.Lock()
+        self._entries: OrderedDict[Hashable, Any] = OrderedDict()
+
+    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What is kept under `key`, or else what `make` returns. If it raises, nothing is kept."""
+        with self._lock:
+            value = self._entries.get(key)
+        value = make() if value is None else value
+        with self._lock:
+            self._entries[key] = value
+            self._entries.move_to_end(key)
+            if len(self._entries) > self._most:
+                self._entries.popitem(last=False)
+        return value
+
+
+@dataclass(frozen=True)
+class Simulations:
+    """Runs expansions under one call's settings. `name` is the expander's, for messages."""
+
+    runs: int | None
+    seed: int
+    workers: int | None
+    cache: RunCache
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        if self.runs is not None:
+            require_whole("runs", self.runs, FEWEST_RUNS, MOST_RUNS)
+        require_whole("seed", self.seed, 0, 2**63)
+        if not isinstance(self.cache, RunCache):
+            raise InputError(f"cache is {self.cache!r:.60}; expected a skin.RunCache().")
+
+    def explored(self, name: str, expansion: Expansion) -> Ensemble:
+        """Runs over the uncertain parameters, with their traces."""
+
+        def make() -> Ensemble:
+            with self._working(name) as progress:
+                return explore(expansion, self.runs, self.seed, self.workers, progress)
+
+        return self.cache.get((_key(expansion), self.runs, self.seed), make)
+
+    def emulator(
+        self,
+        name: str,
+        expansion: Expansion,
+        what: Hashable,
+        read: Callable[[Ensemble], xr.Dataset],
+    ) -> Emulator:
+        """The surrogate of the outputs that `read` takes from the runs. `what` identifies them."""
+
+        def make() -> Emulator:
+            runs = self.explored(name, expansion)
+            return Emulator.fit(expansion, runs, read(runs))
+
+        return self.cache.get((_key(expansion), self.runs, self.seed, what), make)
+
+    def central(self, name: str, expansion: Expansion) -> xr.Dataset:
+        """The run, with its fields, at the middle of every range."""
+
+        def make() -> xr.Dataset:
+            with self._working(name) as progress:
+                return expansion.simulate({}, fields=True, progress=lambda *_: progress("", 0, 1))
+
+        return self.cache.get(_key(expansion), make)
+
+    def at(self, name: str, expansion: Expansion, points: pd.DataFrame) -> Ensemble:
+        """Runs at `points`, which have a column for each uncertain parameter."""
+        design = pd.DataFrame(expansion.parameters(points[list(expansion.ranges)]), points.index)
+
+        def make() -> Ensemble:
+            with self._working(name) as progress:
+                return run(expansion.traced, design, workers=self.workers, progress=progress)
+
+        return self.cache.get((_key(expansion), design.to_numpy().tobytes()), make)
+
+    @contextmanager
+    def _working(self, name: str) -> Iterator[Progress]:
+        _compile()
+        try:
+            yield lambda _, done, total: self.progress(f"Simulating {name}", done, total)
+        except RunFailed as error:
+            raise RunFailed(f'Expander "{name}": {error}') from error
+
+
+def _key(expansion: Expansion) -> str:
+    shape = replace(expansion.expander, nominal_ml=None, projection_mm=None)
+    sizes = [None if size is None else float(size) for size in vars(shape).values()]
+    protocol, known = expansion.protocol, expansion.assumptions
+    return repr(
+        (type(shape), sizes, protocol.days, protocol.volumes_ml, known, expansion.resolution)
+    )
+
+
+@cache
+def _compile() -> None:
+    """Compile the model in this process, so that the workers do not each have to."""
+    simulate(Round(40), Protocol([0, 1], [6, 6]), resolution=COARSE)
