@@ -52,3 +52,9 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert heading in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def test_a_stent_model_with_other_parts_grows_and_says_what_differs(run_page):
+    names = run_page("stent-model.md")
+    assert float(names["run"]["neointima_mm2"][-1]) > 0.05
+    assert len(names["cautions"]) == 6
