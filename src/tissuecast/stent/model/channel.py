@@ -70,13 +70,11 @@ class Channel:
         nodes = np.empty(self.columns * ROWS, np.int32)
         return nodes[: _strips(self.walls != earlier.walls, self.spans, earlier.spans, nodes)]
 
-    def linearised(
-        self, nodes: Indices, psi: Array, omega: Array, reynolds: float, inertia: float = 0.0
-    ) -> Factors:
-        """The inverse Jacobian at `nodes`, with the rest held. `inertia` is 1 / time step."""
+    def linearised(self, nodes: Indices, psi: Array, omega: Array, reynolds: float) -> Factors:
+        """The inverse Jacobian at `nodes`, with the rest held."""
         tree = dissect(nodes, self.columns)
         stencils = np.empty((nodes.size, 13), np.float32)
-        _jacobian(tree.nodes, self._gains, self._blood, psi, omega, reynolds, inertia, stencils)
+        _jacobian(tree.nodes, self._gains, self._blood, psi, omega, reynolds, stencils)
         return Factors(tree, stencils)
 
     def shear(self, omega: Array) -> Array:
@@ -201,7 +199,7 @@ def _evaluate(
 @kernel
 def _jacobian(
     nodes: Indices, gains: Array, blood: Mask, psi: Array, omega: Array, reynolds: float,
-    inertia: float, stencils: Singles,
+    stencils: Singles,
 ) -> None:  # fmt: skip
     """The derivatives of each node's residual by psi, in the order of `STENCIL`."""
     last = psi.size // ROWS - EXTRA - 1
@@ -217,7 +215,7 @@ def _jacobian(
         # The derivatives by the Laplacian of psi at the five nodes.
         here, west, east, south, north = _around(gains, node)
         w, e, s, n = _couplings(blood, node, u, v)
-        c = -here * (w + e + s + n + inertia)
+        c = -here * (w + e + s + n)
         w, e, s, n = w * west, e * east, s * south, n * north
         row = (
             w,

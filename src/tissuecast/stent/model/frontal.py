@@ -24,7 +24,7 @@ Shape = tuple[int, int]
 
 _EIGHT = ir.VectorType(ir.FloatType(), 8)
 _AHEAD = 1024
-"""The factors outgrow the cache, so a solve asks for them this many numbers before it needs them."""
+"""The factors outgrow the cache, so a solve asks for them this many numbers in advance."""
 
 
 class Factors:

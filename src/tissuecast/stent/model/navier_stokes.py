@@ -119,8 +119,8 @@ def _require_open(lumen: Lumen) -> None:
     gaps = lumen.upper_mm - lumen.lower_mm
     if gaps.min() < _LEAST_GAP_MM:
         raise RunFailed(
-            f"The lumen is closed in column {gaps.argmin()}: its walls are {gaps.min():g} mm apart, "
-            f"and the grid needs {_LEAST_GAP_MM:g} mm to carry a flow."
+            f"The lumen is closed in column {gaps.argmin()}: its walls are {gaps.min():g} mm "
+            f"apart, and the grid needs {_LEAST_GAP_MM:g} mm to carry a flow."
         )
     if lumen.narrowest_mm <= 0:
         raise RunFailed(

@@ -12,7 +12,9 @@ _FAINT = 0.03
 _FACTORING_COST = 20
 """Factoring the whole grid takes about as long as this many corrections."""
 _MOST_CORRECTIONS = 12
-_MOST_STEPS = 200
+_MOST_STEPS = 400
+_NEAR = 0.1
+"""A step that moves no more than this share of the flow is close to the solution."""
 
 
 class SteadyFlow:
@@ -28,28 +30,22 @@ class SteadyFlow:
         self.psi = channel.parabolic()
         self._omega, self._residual = np.zeros((2, self.psi.size))
         self._anderson = Anderson(self.psi.size, _MOST_CORRECTIONS)
-        self._march()
+        self._approach()
 
     def follow(self, channel: Channel, reynolds: float) -> None:
         """Solve for these walls, which lie near the last ones."""
         self._channel, self._reynolds = channel, reynolds
-        before = self.psi.copy()
+        before = self.psi.copy(), self._omega.copy()
         if not self._correct():
-            self.psi = before
-            self._march()
+            self.psi, self._omega = before
+            self._approach()
 
     def _evaluate(self) -> None:
         self._channel.evaluate(self.psi, self._reynolds, self._omega, self._residual)
 
-    def _apply(self, factors: Factors) -> None:
-        factors.correct(self.psi, self._residual)
-        self._evaluate()
-
-    def _factor(self, inertia: float = 0.0) -> None:
+    def _factor(self) -> None:
         channel = self._channel
-        self._whole = channel.linearised(
-            channel.nodes(), self.psi, self._omega, self._reynolds, inertia
-        )
+        self._whole = channel.linearised(channel.nodes(), self.psi, self._omega, self._reynolds)
         self._factored, self._spent, self._solves = channel, _FACTORING_COST, 0
 
     def _correct(self) -> bool:
@@ -61,7 +57,8 @@ class SteadyFlow:
             strips = channel.linearised(near, self.psi, self._omega, self._reynolds)
         self._evaluate()
         if strips:
-            self._apply(strips)
+            strips.correct(self.psi, self._residual)
+            self._evaluate()
         return self._converge(strips)
 
     def _converge(self, strips: Factors | None) -> bool:
@@ -79,8 +76,9 @@ class SteadyFlow:
             self._evaluate()
             self.shear, before = channel.shear(self._omega), self.shear
             change = (np.abs(self.shear - before) / np.maximum(self.shear, faint)).max()
-            # A mix that all but ignores the latest correction changes little without being right.
-            if change < self._tolerance * min(abs(weight), 1.0):
+            # A small change says less if the mix all but ignores the latest correction, or if
+            # convergence is slow.
+            if change < self._tolerance * min(abs(weight), 1.0) * min(4 / count, 1.0) ** 2:
                 self._spent += count
                 self._solves += 1
                 # Factor again once a solve costs more than their average, factoring included.
@@ -91,35 +89,32 @@ class SteadyFlow:
                 break
         return False
 
-    def _march(self) -> None:
-        """Newton's method, slowed to implicit steps in time wherever a full step is too bold."""
-        # The first step holds the velocity that carries omega, and so cannot overshoot.
-        self._evaluate()
-        self._omega[:] = 0
-        self._factor()
-        self._evaluate()
-        self._apply(self._whole)
-        gentle = 1e-4 * max(self._reynolds, 1.0)
-        inertia = 0.0
-        for _ in range(_MOST_STEPS):
-            start, omega = self.psi.copy(), self._omega.copy()
-            self._factor(inertia)
-            self._apply(self._whole)
-            step = self.psi.copy()
-            self._residual -= inertia * (self._omega - omega)
-            self._apply(self._whole)
-            contraction = np.linalg.norm(self.psi - step) / (np.linalg.norm(step - start) + 1e-9)
-            if not contraction < 0.6:
-                self.psi, inertia = start, max(4 * inertia, gentle)
-                self._evaluate()
-            elif inertia:
-                inertia *= max(contraction / 0.35, 0.2)
-                inertia *= inertia > gentle / 8
-            else:
-                accepted = self.psi.copy()
+    def _approach(self) -> None:
+        """Take cautious steps until the factors of one Jacobian can finish the work.
+
+        A jet amplifies disturbances so strongly that Newton's steps, and steps in time, overshoot
+        by orders of magnitude. Leaving out part of the Jacobian's term for a change of velocity,
+        and part of each step, tames that. The equations themselves stay as they are.
+        """
+        channel, near = self._channel, _NEAR
+        nodes = channel.nodes()
+        for step in range(_MOST_STEPS):
+            # Bold and timid spells alternate, since each can circle where the other arrives.
+            share, damping = (0.7, 0.6) if step % 200 < 50 else (0.55, 0.3)
+            factors = channel.linearised(nodes, self.psi, share * self._omega, self._reynolds)
+            self._evaluate()
+            change = np.zeros_like(self.psi)
+            factors.correct(change, self._residual)
+            size = np.abs(change).max()
+            # The first step is whole, as it fits psi to the walls.
+            self.psi += change * (min(damping, 0.5 / (size + 1e-9)) if step else 1.0)
+            self._evaluate()
+            if size < near:
+                reached = self.psi.copy()
+                self._factor()
                 if self._converge(None):
                     return
-                self.psi = accepted
+                self.psi, near = reached, size / 3
                 self._evaluate()
         raise RunFailed(
             f"No steady flow was found at a Reynolds number of {1.5 * self._reynolds:.0f}. The "
