@@ -1,3 +1,11 @@
+from .gaussians.log_fit import fit_log_spots as fit_log_spots
+from .gaussians.profiles import fit_profiles as fit_profiles
+from .gaussians.scan_model import ScanModel as ScanModel
+from .gaussians.scans import fit_scan as fit_scan
+from .gaussians.scans import scan_errors as scan_errors
+from .gaussians.scans import validate_scan as validate_scan
+from .gaussians.spot_model import SpotModel as SpotModel
+from .gaussians.spot_model import spot_dynamics as spot_dynamics
 from .gaussians.spots import fit_spots as fit_spots
 from .learned import LearnedModel as LearnedModel
 from .model.damage import Arrhenius as Arrhenius

@@ -220,7 +220,7 @@ def _window(frame: Frame, x: float, y: float, wide: float, high: float, clip: fl
 
 @kernel
 def fit_frame(frame: Frame, ambient: float, noise: float, clip: float, spot: Array) -> None:
-    """Find and fit the spot, into `spot` as `_refine` leaves it. The RMSE stays NaN if none fits."""
+    """Find and fit the spot, into `spot` as `_refine` leaves it. If none fits, the RMSE is NaN."""
     i, j, hottest = _hottest_patch(frame)
     rise = hottest - ambient
     if not rise > 0:
@@ -347,8 +347,8 @@ def _refine_profile(profile: Array, terms: Array, columns: Array, bar: float) ->
 
 
 @kernel
-def fit_sums(profiles: Array, fitted: Array, costs: Array) -> None:
-    """Fit each profile from the last one's terms, then try its weakest Gaussian at the worst gap."""
+def fit_sums(profiles: Array, fitted: Array) -> None:
+    """Fit each profile from the last fit, then try its weakest Gaussian at the worst gap."""
     size, length = fitted.shape[1], profiles.shape[1]
     columns, terms, trial = np.empty((size + 1, length)), np.zeros(size), np.empty(size)
     for k in range(len(profiles)):
@@ -374,6 +374,5 @@ def fit_sums(profiles: Array, fitted: Array, costs: Array) -> None:
                 terms, trial = trial, terms
             if not new < 0.9 * last:
                 break
-        costs[k] = cost
         for m in range(size):
             fitted[k, m] = terms[m]
