@@ -15,10 +15,13 @@ from .model.mesh import Resolution as Resolution
 from .model.protocol import Protocol as Protocol
 from .model.tissue import Skin as Skin
 from .paraview import write_fields as write_fields
+from .planning import plan as plan
+from .plans import Plan as Plan
 from .previews import preview as preview
 from .results import Calibration as Calibration
 from .results import ExpanderForecast as ExpanderForecast
 from .results import Forecast as Forecast
+from .safety import Safety as Safety
 from .simulation import OUTPUTS as OUTPUTS
 from .simulation import simulate as simulate
 from .simulations import RunCache as RunCache

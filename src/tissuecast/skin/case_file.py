@@ -30,7 +30,7 @@ from tissuecast.skin.visits import Visit
 from tissuecast.skin.visits_file import read_visits
 
 _SHAPES: dict[str, type[Expander]] = {"rectangle": Rectangle, "round": Round, "crescent": Crescent}
-_SIZES = ("width_mm", "length_mm", "diameter_mm", "area_cm2")
+SIZES = ("width_mm", "length_mm", "diameter_mm", "area_cm2")
 _INLINE = {"fills": "days = [...] and volumes_ml = [...]", "visits": "visits = [{ day = ... }]"}
 
 
@@ -121,12 +121,11 @@ def case_text(case: Case) -> str:
 
 def _table(placement: Placement) -> dict[str, Any]:
     expander, protocol = placement.expander, placement.protocol
-    shape = next(name for name, kind in _SHAPES.items() if isinstance(expander, kind))
     return _stated(
         {
             "name": placement.name,
             "site": placement.site,
-            "shape": shape,
+            "shape": shape_of(expander),
             **_changed(expander),
             **placement.fixed,
             "expanded_before": placement.expanded_before or None,
@@ -166,7 +165,7 @@ def make_expander(shape: str | None, values: Mapping[str, float | None]) -> Expa
     given = {name: value for name, value in values.items() if value is not None}
     shape = shape or ("round" if "diameter_mm" in given else "rectangle")
     needed = [each.name for each in fields(_SHAPES[shape]) if each.default is MISSING]
-    for name in _SIZES:
+    for name in SIZES:
         if (name in needed) != (name in given):
             raise InputError(
                 f"{name} is {'missing' if name in needed else 'not a size of this shape'}; the "
@@ -175,8 +174,13 @@ def make_expander(shape: str | None, values: Mapping[str, float | None]) -> Expa
     return _SHAPES[shape](**given)
 
 
+def shape_of(expander: Expander) -> str:
+    """The name that a case file gives to an expander's shape."""
+    return next(name for name, kind in _SHAPES.items() if isinstance(expander, kind))
+
+
 def _placement(table: _Expander, unnamed: str, file: File) -> Placement:
-    sizes = table.model_dump(include={*_SIZES, "nominal_ml", "projection_mm"})
+    sizes = table.model_dump(include={*SIZES, "nominal_ml", "projection_mm"})
     expander = make_expander(table.shape, sizes)
     if table.fills is not None and table.days is None and table.volumes_ml is None:
         protocol = read_protocol(_beside(file, "fills", table.fills), expander)

@@ -71,6 +71,14 @@ class Simulations:
         if not isinstance(self.cache, RunCache):
             raise InputError(f"cache is {self.cache!r:.60}; expected a skin.RunCache().")
 
+    def staged(self, title: str) -> "Simulations":
+        """The same, with a title before the name of each stage of its progress."""
+
+        def advance(stage: str, done: int, total: int) -> None:
+            self.progress(f"{title}: {stage[0].lower()}{stage[1:]}", done, total)
+
+        return replace(self, progress=advance)
+
     def explored(self, name: str, expansion: Expansion) -> Ensemble:
         """Runs over the uncertain parameters, with their traces."""
 

@@ -1,0 +1,170 @@
+"""The search for the schedule of fills that covers the defects soonest.
+
+More volume sooner never grows less skin, and more growth leaves more room for the next fill. So
+the best schedule adds all that is allowed at each visit, and only the allowance has to be found.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, takewhile
+from typing import Literal
+
+import numpy as np
+
+from tissuecast.core.space import Space
+from tissuecast.skin.case import Case, Placement
+from tissuecast.skin.model.protocol import LAST_DAY
+from tissuecast.skin.prior import Prior
+from tissuecast.skin.safety import LEAST_SAFE_SHARE, Safety, tenths
+from tissuecast.skin.simulations import Simulations
+from tissuecast.skin.trials import Trial, emulated
+
+Obstacle = Literal["size", "stretch", "days"]
+Allowance = Callable[[int, float], float]
+"""The most to add at a visit, given its number and the volume that the expander holds."""
+
+MOST_VISITS = 52
+_HOLDS = 3
+"""Visits after the last fill that are tried for removal. Growth has all but ended by then."""
+
+_MOST_ROUNDS = 5
+_SPARE = 0.01
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a plan is asked for. `days` are the possible ones, or None if any will do."""
+
+    chance: float
+    today: float
+    days: Sequence[float] | None
+    safety: Safety
+    prior: Prior
+
+    @property
+    def safe_share(self) -> float:
+        return max(self.chance, LEAST_SAFE_SHARE)
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """The best schedule that was found for one set of expanders.
+
+    Attributes:
+        trial: The schedule, run on past its removal.
+        removal: The visit of the trial, from 0, that reaches the chance of cover; or its last.
+        obstacle: Why this is no plan, if it is not. The expanders are too small ("size"), the limit
+            on "stretch" stops the fills too soon, or the possible "days" run out.
+        fewest_visits: What the largest steps would need, with no limit on stretch. No plan has
+            fewer. It is None if they never cover.
+    """
+
+    trial: Trial
+    removal: int
+    obstacle: Obstacle | None
+    fewest_visits: int | None
+
+    @property
+    def visits(self) -> int:
+        """Still to come, with the removal."""
+        return self.removal + 1
+
+    @property
+    def removal_day(self) -> float:
+        return self.trial.days[self.removal]
+
+    @property
+    def chance_of_cover(self) -> float:
+        return float(self.trial.covers[:, self.removal].mean())
+
+    @property
+    def chance_within_limit(self) -> float:
+        """That every planned fill keeps to the limit on stretch."""
+        return float(self.trial.keeps[:, self.removal].mean())
+
+    @property
+    def placements(self) -> list[Placement]:
+        """The expanders that it fills."""
+        return being_filled(self.trial.case)
+
+
+def being_filled(case: Case) -> list[Placement]:
+    """The expanders that are still in place and serve a defect."""
+    serving = {name for defect in case.defects for name in defect.expanders}
+    return [each for each in case.placements if each.name in serving and not each.removed]
+
+
+def search(case: Case, goal: Goal, space: Space, work: Simulations) -> Schedule:
+    """Try the largest steps, then cut them to the limit on stretch as the runs reveal it."""
+    placements, safety = being_filled(case), goal.safety
+    calendar = safety.visit_days([each.protocol for each in placements], goal.today, goal.days)
+    days = list(takewhile(lambda day: day <= LAST_DAY, islice(calendar, MOST_VISITS)))
+    most = {each.name: safety.most_step_ml(each.expander) for each in placements}
+
+    def attempt(allowances: dict[str, Allowance]) -> Trial:
+        fills = {p.name: _volumes(p, safety, allowances[p.name], len(days)) for p in placements}
+        rises = [np.diff([p.protocol.volumes_ml[-1], *fills[p.name]]) > 0 for p in placements]
+        count = 1 + int(np.flatnonzero(np.any(rises, axis=0)).max(initial=-1)) + _HOLDS
+        fills = {name: volumes[:count] for name, volumes in fills.items()}
+        return emulated(case, days[:count], fills, goal.prior, space, work)
+
+    trial = attempt({name: partial(_allowed, [0], [step]) for name, step in most.items()})
+    if (fewest := trial.soonest(goal.chance)) is None:
+        return Schedule(trial, len(trial.days) - 1, "size", None)
+    best: Schedule | None = None
+    aim = goal.safe_share + _SPARE
+    for round_ in range(_MOST_ROUNDS + 1):
+        if (removal := trial.soonest(goal.chance)) is None:
+            break
+        found = Schedule(trial, removal, None, fewest + 1)
+        spare = found.chance_within_limit - goal.safe_share
+        if spare >= 0 and (best is None or removal < best.removal):
+            best = found
+        if round_ == _MOST_ROUNDS or (spare >= 0 and (removal == fewest or spare < 3 * _SPARE)):
+            break
+        aim = min(aim + _SPARE * (round_ > 0 and spare < 0), 1)
+        trial = attempt(_allowances(trial, removal, most, aim))
+    if best is None:
+        return Schedule(trial, len(trial.days) - 1, "stretch", fewest + 1)
+    if goal.days is not None and best.removal_day not in goal.days:
+        return Schedule(best.trial, best.removal, "days", fewest + 1)
+    return best
+
+
+def _volumes(placement: Placement, safety: Safety, allowance: Allowance, count: int) -> list[float]:
+    volumes, top = [placement.protocol.volumes_ml[-1]], safety.most_ml(placement.expander)
+    for visit in range(count):
+        step = tenths(min(allowance(visit, volumes[-1]), top - volumes[-1]))
+        volumes.append(round(volumes[-1] + step, 9) if step > 0 else volumes[-1])
+    return volumes[1:]
+
+
+def _allowed(held: Sequence[float], steps: Sequence[float], visit: int, volume: float) -> float:
+    """The first visit has a step of its own, as it follows fills that the plan did not choose."""
+    later = slice(min(1, len(held) - 1), None)
+    return float(np.interp(volume, held[later], steps[later])) if visit else steps[0]
+
+
+def _allowances(
+    trial: Trial, removal: int, most: dict[str, float], share: float
+) -> dict[str, Allowance]:
+    """The steps by which `share` of patients keep to the limit at every fill before `removal`.
+
+    Stretch rises about in proportion to the step, which tells the step that each patient could
+    take at each volume. Every fill is cut to one quantile of those, the highest that will do.
+    """
+    takes, held, counted = {}, {}, {}
+    for name, added in trial.added_ml.items():
+        rises = np.flatnonzero(added > 0)
+        excess, jump = (trial.outputs[name][key].values[:, rises] for key in ("excess", "jump"))
+        takes[name] = np.clip(added[rises] * (1 - excess / jump.clip(min=1e-6)), -1, most[name])
+        held[name] = (np.array(trial.fills[name]) - added)[rises].tolist()
+        counted[name] = rises < removal
+    before_removal = np.hstack([takes[name][:, counted[name]] for name in takes])
+    quantiles = np.linspace(1 - share, 0, 41)
+    limits = np.quantile(before_removal, quantiles, axis=0, method="lower")
+    kept = (before_removal >= limits[:, None]).all(axis=2).mean(axis=1)
+    quantile = quantiles[np.argmax(kept >= share)]
+    steps = {name: np.quantile(each, quantile, axis=0).tolist() for name, each in takes.items()}
+    return {name: partial(_allowed, held[name] or [0], steps[name] or [0]) for name in takes}
