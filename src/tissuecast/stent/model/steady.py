@@ -67,6 +67,7 @@ class SteadyFlow:
         self.shear = channel.shear(self._omega)
         faint = _FAINT * 6 / (channel.walls[1, 0] - channel.walls[0, 0]) ** 2
         self._anderson.begin(self.psi)
+        change = 0.0
         for count in range(1, _MOST_CORRECTIONS + 1):
             self._whole.correct(self.psi, self._residual)
             if strips:
@@ -75,10 +76,12 @@ class SteadyFlow:
             weight = self._anderson.mix(self.psi)
             self._evaluate()
             self.shear, before = channel.shear(self._omega), self.shear
+            last = change
             change = (np.abs(self.shear - before) / np.maximum(self.shear, faint)).max()
-            # A small change says less if the mix all but ignores the latest correction, or if
-            # convergence is slow.
-            if change < self._tolerance * min(abs(weight), 1.0) * min(4 / count, 1.0) ** 2:
+            # A small change says less if it is a sudden drop, if the mix all but ignores the
+            # latest correction, or if convergence is slow.
+            trust = 0.7 * min(abs(weight), 1.0) * min(4 / count, 1.0) ** 2
+            if max(change, last / 12) < trust * self._tolerance:
                 self._spent += count
                 self._solves += 1
                 # Factor again once a solve costs more than their average, factoring included.
