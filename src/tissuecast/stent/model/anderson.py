@@ -11,7 +11,8 @@ class Anderson:
     """Mixes up to `most` results g(x), with the weights that make the mixed step g(x) - x least."""
 
     def __init__(self, size: int, most: int) -> None:
-        self._results, self._steps = np.empty((most, size)), np.empty((most, size), np.float32)
+        self._results = np.empty((most, size))
+        self._steps: Singles = np.empty((most, size), np.float32)
         self._start, self._products = np.empty(size), np.empty((most, most))
         self._count = 0
 

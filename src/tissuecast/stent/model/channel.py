@@ -12,7 +12,7 @@ mirrored in the outlet.
 """
 
 import numpy as np
-from numba import uintp
+from numba import intp, uintp
 from numpy.typing import NDArray
 
 from tissuecast.core.kernel import kernel
@@ -204,7 +204,7 @@ def _jacobian(
     """The derivatives of each node's residual by psi, in the order of `STENCIL`."""
     last = psi.size // ROWS - EXTRA - 1
     for k in range(nodes.size):
-        node = np.intp(nodes[k])
+        node = intp(nodes[k])
         _, west, east, south, north = _around(psi, node)
         u, v = reynolds * (north - south) / 2, reynolds * (west - east) / 2
         here, west, east, south, north = _around(omega, node)

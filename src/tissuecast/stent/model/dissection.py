@@ -8,7 +8,7 @@ Diagonal cuts are tried too: they hold 1/sqrt(2) as many nodes per length.
 from typing import NamedTuple
 
 import numpy as np
-from numba import uintp
+from numba import intp, uintp
 from numpy.typing import NDArray
 
 from tissuecast.core.kernel import kernel
@@ -63,7 +63,7 @@ def dissect(nodes: Indices, columns: int) -> Tree:
 @kernel
 def _lines(node: int) -> tuple[int, int, int, int]:
     """The column, row, falling diagonal and rising diagonal that a node lies on."""
-    i = np.intp(np.uint32(node) // np.uint32(ROWS))
+    i = intp(np.uint32(node) // np.uint32(ROWS))
     j = node - i * ROWS
     return i, j, i + j, i - j + ROWS
 

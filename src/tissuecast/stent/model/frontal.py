@@ -7,11 +7,12 @@ into [[P^-1, P^-1 Q], [-R P^-1, S - R P^-1 Q]]. The last block passes to the par
 others turn a solve into plain products. Rows are taken four at a time, and columns eight.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types, uintp
+from numba import intp, types, uintp
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -22,6 +23,7 @@ from tissuecast.stent.model.lumen import Array
 Singles = NDArray[np.float32]
 Shape = tuple[int, int]
 
+_instruction: Callable[[Any], Any] = intrinsic
 _EIGHT = ir.VectorType(ir.FloatType(), 8)
 _AHEAD = 1024
 """The factors outgrow the cache, so a solve asks for them this many numbers in advance."""
@@ -62,7 +64,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, which: int
     return builder.bitcast(builder.gep(array.data, [at]), _EIGHT.as_pointer())
 
 
-@intrinsic
+@_instruction
 def _add_eight(_: Any, target: Any, at: Any, weights: Any, rows: Any, start: Any, step: Any) -> Any:
     """target[at : at + 8] += sum over k < 4 of weights[k] * rows[start + k * step :][:8].
 
@@ -89,7 +91,7 @@ def _add_eight(_: Any, target: Any, at: Any, weights: Any, rows: Any, start: Any
     return types.void(target, types.intp, four, rows, types.intp, types.intp), emit
 
 
-@intrinsic
+@_instruction
 def _move_eight(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
     """target[at : at + 8] = source[start : start + 8]."""
 
@@ -100,7 +102,7 @@ def _move_eight(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
     return types.void(target, types.intp, source, types.intp), emit
 
 
-@intrinsic
+@_instruction
 def _fetch(_: Any, values: Any, at: Any) -> Any:
     """Ask the processor to bring values[at] into its cache. It is harmless past the end."""
 
@@ -224,7 +226,7 @@ def _factor(
                 for j in range(count):
                     front[uintp(row + spots[uintp(j)])] += stack[uintp(source + j)]
         _eliminate(front, pivots, pivots + border, width, work)
-        _pack(values, up, front, np.intp(0), width, (pivots, width))
+        _pack(values, up, front, intp(0), width, (pivots, width))
         up += pivots * width
         down -= (rows - pivots) * ((pivots + 7) & -8)
         _pack(values, down, front, pivots * width, width, (rows - pivots, pivots))
@@ -261,18 +263,18 @@ def _correct(
     nodes, _, starts, children, borders, border_starts = tree
     for k in range(nodes.size):
         vector[k] = residual[uintp(nodes[k])]
-    at = np.intp(0)
+    at = intp(0)
     for f in range(children.size):
-        start, count = np.intp(starts[f]), starts[f + 1] - starts[f]
+        start, count = intp(starts[f]), starts[f + 1] - starts[f]
         first, border = border_starts[f], border_starts[f + 1] - border_starts[f]
         pivots = (count + 3) & -4
-        _copy(known, np.intp(0), vector, start, count)
+        _copy(known, intp(0), vector, start, count)
         at = _product(row, known, count, values, at, (pivots + border + 7) & -8)
-        _copy(vector, start, row, np.intp(0), count)
+        _copy(vector, start, row, intp(0), count)
         for k in range(border):
             vector[uintp(borders[uintp(first + k)])] -= row[uintp(pivots + k)]
     for f in range(children.size - 1, -1, -1):
-        start, count = np.intp(starts[f]), starts[f + 1] - starts[f]
+        start, count = intp(starts[f]), starts[f + 1] - starts[f]
         first, border = border_starts[f], border_starts[f + 1] - border_starts[f]
         for k in range(border):
             known[k] = vector[uintp(borders[uintp(first + k)])]

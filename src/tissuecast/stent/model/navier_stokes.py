@@ -88,7 +88,7 @@ class StartedNavierStokes:
         shear = self(lumen, velocity_m_s)
         y_mm = (np.arange(ROWS) - AXIS) * GRID_MM
         stream = self._rate_m2_s * self._flow.psi.reshape(-1, ROWS).T
-        by_y, by_x = np.gradient(stream, _GRID_M)
+        by_y, by_x = (np.gradient(stream, _GRID_M, axis=axis) for axis in (0, 1))
         window = np.abs(y_mm) < REACH_MM, slice(EXTRA, -EXTRA)
         y_mm = y_mm[window[0]]
         blood = (lumen.lower_mm < y_mm[:, None]) & (y_mm[:, None] < lumen.upper_mm)
