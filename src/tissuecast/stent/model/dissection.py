@@ -5,7 +5,7 @@ halves that do not touch. Each half is cut again, and every cut is eliminated af
 Diagonal cuts are tried too: they hold 1/sqrt(2) as many nodes per length.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import intp, uintp
@@ -63,7 +63,7 @@ def dissect(nodes: Indices, columns: int) -> Tree:
 @kernel
 def _lines(node: int) -> tuple[int, int, int, int]:
     """The column, row, falling diagonal and rising diagonal that a node lies on."""
-    i = intp(np.uint32(node) // np.uint32(ROWS))
+    i: Any = intp(np.uint32(node) // np.uint32(ROWS))
     j = node - i * ROWS
     return i, j, i + j, i - j + ROWS
 

@@ -24,6 +24,7 @@ Singles = NDArray[np.float32]
 Shape = tuple[int, int]
 
 _instruction: Callable[[Any], Any] = intrinsic
+_index: Callable[[Any], int] = intp
 _EIGHT = ir.VectorType(ir.FloatType(), 8)
 _AHEAD = 1024
 """The factors outgrow the cache, so a solve asks for them this many numbers in advance."""
@@ -226,7 +227,7 @@ def _factor(
                 for j in range(count):
                     front[uintp(row + spots[uintp(j)])] += stack[uintp(source + j)]
         _eliminate(front, pivots, pivots + border, width, work)
-        _pack(values, up, front, intp(0), width, (pivots, width))
+        _pack(values, up, front, _index(0), width, (pivots, width))
         up += pivots * width
         down -= (rows - pivots) * ((pivots + 7) & -8)
         _pack(values, down, front, pivots * width, width, (rows - pivots, pivots))
@@ -263,18 +264,18 @@ def _correct(
     nodes, _, starts, children, borders, border_starts = tree
     for k in range(nodes.size):
         vector[k] = residual[uintp(nodes[k])]
-    at = intp(0)
+    at = _index(0)
     for f in range(children.size):
-        start, count = intp(starts[f]), starts[f + 1] - starts[f]
+        start, count = _index(starts[f]), starts[f + 1] - starts[f]
         first, border = border_starts[f], border_starts[f + 1] - border_starts[f]
         pivots = (count + 3) & -4
-        _copy(known, intp(0), vector, start, count)
+        _copy(known, _index(0), vector, start, count)
         at = _product(row, known, count, values, at, (pivots + border + 7) & -8)
-        _copy(vector, start, row, intp(0), count)
+        _copy(vector, start, row, _index(0), count)
         for k in range(border):
             vector[uintp(borders[uintp(first + k)])] -= row[uintp(pivots + k)]
     for f in range(children.size - 1, -1, -1):
-        start, count = intp(starts[f]), starts[f + 1] - starts[f]
+        start, count = _index(starts[f]), starts[f + 1] - starts[f]
         first, border = border_starts[f], border_starts[f + 1] - border_starts[f]
         for k in range(border):
             known[k] = vector[uintp(borders[uintp(first + k)])]
