@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tissuecast.core.errors import require_whole
+from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.limits import Limit
 from tissuecast.stent.model.flow import VELOCITY_M_S, Flow, StartedFlow
 from tissuecast.stent.model.lumen import GRID_MM, VISCOSITY_PA_S, Array, Lumen
@@ -38,6 +38,7 @@ class Scheduled:
     every_hours: int = 12
 
     def __post_init__(self) -> None:
+        _require_flow(self.flow)
         require_whole("every_hours", self.every_hours, 1, 100_000)
 
     def start(self) -> StartedFlow:
@@ -56,10 +57,16 @@ class OnDemand:
     moved_mm: float = 0.01
 
     def __post_init__(self) -> None:
+        _require_flow(self.flow)
         _MOVED_MM.require("moved_mm", self.moved_mm)
 
     def start(self) -> StartedFlow:
         return _Held(self.flow.start(), hours=np.inf, moved_mm=self.moved_mm)
+
+
+def _require_flow(flow: object) -> None:
+    if isinstance(flow, type) or not hasattr(flow, "start"):
+        raise InputError(f"flow is {flow!r}; expected one such as stent.NavierStokes().")
 
 
 class _Held:
