@@ -1,11 +1,12 @@
 """Whole runs. The mechanics are chaotic, so values are tested only as statistics."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from tissuecast import InputError, stent
+from tissuecast import InputError, RunFailed, stent
 from tissuecast.stent.model.limits import USUAL
 
 
@@ -83,6 +84,16 @@ def test_a_run_that_closes_the_lumen_finishes_and_keeps_its_last_values():
 def test_senseless_inputs_are_refused_with_the_reason(inputs, reason):
     with pytest.raises(InputError, match=reason):
         run(inputs=inputs)
+
+
+def test_a_part_whose_answer_cannot_be_right_is_caught():
+    turned = SimpleNamespace(start=lambda: lambda lumen, velocity, hour: np.ones((150, 2)))
+    with pytest.raises(InputError, match=r"expected \(2, 150\)"):
+        run(flow=turned)
+    with pytest.raises(RunFailed, match="not a number"):
+        run(flow=Even(np.nan))
+    with pytest.raises(InputError, match="one truth value for each"):
+        run(inhibition=SimpleNamespace(stops=lambda agents, shear, hour: True))
 
 
 def test_a_name_or_a_class_is_not_taken_for_a_flow_model():

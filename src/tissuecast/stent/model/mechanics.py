@@ -5,6 +5,7 @@ ample, as forces are balanced to a hundredth of a cell's.
 """
 
 import numpy as np
+from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from tissuecast.core.kernel import kernel
@@ -12,7 +13,6 @@ from tissuecast.stent.model.agents import CELL_RADIUS_MM, Agents
 
 Singles = NDArray[np.float32]
 Pairs = NDArray[np.uint32]
-f32 = np.float32
 
 TOLERANCE = 0.01 * np.pi / 4
 """The largest force left on an agent at rest. π/4 is the most that two cells can repel."""
@@ -33,7 +33,7 @@ _ENDLESS = 1e6
 
 
 @kernel
-def attraction(squared: float, first: float, second: float) -> float:
+def attraction(squared: f32, first: f32, second: f32) -> f32:
     """The pull between two discs of these radii whose centres are √squared apart.
 
     With a half the chord where they cross, F = (π/4)·[a − a²·(1/R1 + 1/R2)]: adhesion grows with
@@ -124,7 +124,7 @@ def _add_pair_forces(
 
 
 @kernel
-def _from_strut(x: float, y: float, strut: Singles) -> tuple[float, float, float]:
+def _from_strut(x: f32, y: f32, strut: Singles) -> tuple[f32, f32, f32]:
     """The distance from a strut, negative inside it, and the direction that leads away."""
     dx, dy = x - strut[0], y - strut[1]
     out_x, out_y = abs(dx) - strut[2], abs(dy) - strut[3]
@@ -189,7 +189,7 @@ def relax(agents: Agents, struts_mm: NDArray[np.float64], reach: float, toleranc
     touching = np.empty((2, len(struts) * n), np.uint32)
 
     step, mixing, downhill = f32(_FIRST_STEP), f32(_MIXING), 0
-    stale, steps, count, at_struts = 1, 0, 0, 0
+    stale, steps, count, at_struts = np.int32(1), 0, 0, 0
     while True:
         if stale:
             count = _list_pairs(agents, x, y, r, pairs, sizes)
@@ -218,7 +218,7 @@ def relax(agents: Agents, struts_mm: NDArray[np.float64], reach: float, toleranc
         if not unbalanced or steps == _MOST_STEPS:
             if stale:
                 break
-            stale = 1  # Neighbours reach further than contact, so they need a fresh list.
+            stale = np.int32(1)  # Neighbours reach beyond contact, so they need a fresh list.
             continue
 
         if power >= 0:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike, NDArray
 
-from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.errors import InputError, RunFailed, require_whole
 from tissuecast.stent.model import cycle
 from tissuecast.stent.model.agents import COLUMNS, LUMEN_MM, Agents
 from tissuecast.stent.model.deployment import Struts, deploy
@@ -111,13 +112,15 @@ class Restenosis:
                 (lower, upper), exposed, places = trace(agents, struts)
                 lumen = Lumen(lower_mm=lower, upper_mm=np.maximum(upper, lower))
                 occluded = lumen.narrowest_mm < OCCLUDED_MM
-            shear = np.zeros((2, COLUMNS)) if occluded else flow(lumen, velocity, hour)
+            shear = np.zeros((2, COLUMNS)) if occluded else _shear(flow(lumen, velocity, hour))
             cover(agents, exposed, self.endothelium.share(hour / 24, regeneration), rng)
             yield Snapshot(hour, agents, struts, lumen, shear, injury, occluded)
             if occluded:
                 return
-            stopped = self.inhibition.stops(agents, np.take(shear, places), hour)
-            agents, changed = cycle.advance(agents, stopped, self.wall.neighbours, rng)
+            stopped = self.inhibition.stops(agents, shear.take(places), hour)
+            agents, changed = cycle.advance(
+                agents, _flags(stopped, agents), self.wall.neighbours, rng
+            )
 
     def cautions(self, inputs: Mapping[str, float]) -> tuple[str, ...]:
         """A sentence for each input or setting that lies outside what the model was fitted on."""
@@ -139,6 +142,28 @@ class Restenosis:
                 if getattr(part, setting) != value
             ]
         return tuple(notes)
+
+
+def _shear(answer: ArrayLike) -> Array:
+    shear = np.asarray(answer, float)
+    if shear.shape != (2, COLUMNS):
+        raise InputError(
+            f"The flow model gave shear of shape {shear.shape}; expected (2, {COLUMNS}): the lower "
+            "wall, then the upper."
+        )
+    if np.isnan(shear.sum()):
+        raise RunFailed("The flow model gave a shear that is not a number.")
+    return shear
+
+
+def _flags(answer: ArrayLike, agents: Agents) -> NDArray[np.bool_]:
+    stopped = np.asarray(answer, bool)
+    if stopped.shape != agents.shape:
+        raise InputError(
+            f"The inhibition gave an answer of shape {stopped.shape}; expected one truth value for "
+            f"each of the {len(agents)} agents."
+        )
+    return stopped
 
 
 def _values(inputs: Mapping[str, float]) -> list[float]:
