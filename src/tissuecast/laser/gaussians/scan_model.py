@@ -106,8 +106,7 @@ def learn_scan(
         window = {
             n: slice(scan[n].values.min() - reach, scan[n].values.max() + reach) for n in "xy"
         }
-        gridded = video.assign_coords({name: video[name] for name in video.dims})
-        near.append((gridded.sel(window), exposure))
+        near.append((video.sel(window), exposure))
         terms.append(_with_widths(near[-1][0][-scan.sizes["time"] :], Incision.of(exposure), scan))
         moments.append(_moments(exposure, scan["time"].values, frame_s))
         hottest = max(hottest, scan.attrs["ambient_c"] + float(scan["measured"].max()))

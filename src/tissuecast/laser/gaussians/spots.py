@@ -112,7 +112,7 @@ def _is_spot(
     log_height, x, y, _, _, _, _, rmse, used, energy = fits.T
     rows, columns = shape
     # The best of n tries on pure noise reaches about sqrt(2 ln n) deviations.
-    significant = np.sqrt(energy) > rmse * (np.sqrt(2 * np.log(rows * columns)) + 1.5)
+    significant = np.sqrt(energy) > rmse * (np.sqrt(2 * np.log(rows * columns)) + 2)
     # The noise is itself an estimate, so a residual a little above it proves nothing.
     misfit = np.sqrt(np.maximum(rmse**2 - (1.2 * noise) ** 2, 0))
     margin = np.minimum.reduce([x, columns - 1 - x, y, rows - 1 - y]) + 0.5

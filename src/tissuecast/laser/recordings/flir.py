@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from tissuecast.core.errors import InputError
 from tissuecast.laser.recordings.clips import Clip, NotThermal, require_size
 from tissuecast.laser.recordings.radiometry import (
-    FULL_COUNT,
     RECORD_BYTES,
     Calibration,
     read_calibration,
@@ -82,23 +81,9 @@ def open_flir(path: Path, emissivity: float | None) -> Clip:
         partial(_read, path, pieces, frames),
         unit="C",
         stamps=stamps if all(stamps) else None,
-        attrs=_limits({frame.calibration for frame in frames}),
+        attrs=min((frame.calibration.limits for frame in frames), key=_clipping),
         notes=notes,
     )
-
-
-def _limits(calibrations: set[Calibration]) -> dict[str, float]:
-    """Where pixels clip, and where they are merely past calibration.
-
-    The record also names "clip" and "saturated" temperatures a little above the calibrated range.
-    Those govern what FLIR's programs display: stored counts go on rising smoothly well past them.
-    """
-    found = {
-        "emissivity": [each.emissivity for each in calibrations],
-        "saturation_c": [each.celsius(FULL_COUNT) for each in calibrations],
-        "calibrated_to_c": [each.celsius(each.last_count or 0) for each in calibrations],
-    }
-    return {name: min(each) for name, each in found.items() if all(map(math.isfinite, each))}
 
 
 def _pieces(path: Path, file: BinaryIO) -> Pieces:
@@ -211,6 +196,10 @@ def _take(file: BinaryIO, pieces: Pieces, start: int, count: int) -> bytes:
 def _bytes_at(file: BinaryIO, offset: int, count: int) -> bytes:
     file.seek(offset)
     return file.read(count)
+
+
+def _clipping(limits: dict[str, float]) -> float:
+    return limits.get("saturation_c", math.inf)
 
 
 def _order(record: bytes) -> str:

@@ -3,7 +3,7 @@
 import math
 import struct
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from tissuecast.laser.recordings.clips import KELVIN
 
 RECORD_BYTES = 784
 """The part of a calibration record that holds the constants."""
-FULL_COUNT = 65535
+_FULL_COUNT = 65535
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,22 @@ class Calibration:
             out -= KELVIN
         if counts.min() <= (lowest := max(self.dark + 0.5, 0)):
             out[counts <= lowest] = np.nan
-        if self.f < 1:
+        # With some constants the logarithm reaches 0 before the counts end.
+        if self.gain < (1.001 - self.f) * (_FULL_COUNT - self.dark):
             out[(out <= -KELVIN) | np.isinf(out)] = np.nan
 
-    def celsius(self, count: float) -> float:
-        out = np.empty(1, np.float32)
-        self.convert(np.array([round(count)], np.uint16), out)
-        return float(out[0])
+    @cached_property
+    def limits(self) -> dict[str, float]:
+        """The readings at which pixels clip, and past which they are merely out of calibration.
+
+        The record also names "clip" and "saturated" temperatures a little above the calibrated
+        range. Those are not used: stored counts go on rising smoothly well past them.
+        """
+        readings = np.empty(2, np.float32)
+        self.convert(np.array([_FULL_COUNT, round(self.last_count or 0)], np.uint16), readings)
+        named = zip(("saturation_c", "calibrated_to_c"), readings.tolist(), strict=True)
+        known = {name: reading for name, reading in named if math.isfinite(reading)}
+        return known | {"emissivity": round(self.emissivity, 6)}
 
 
 @lru_cache(maxsize=64)
@@ -87,4 +96,4 @@ def read_calibration(record: bytes, order: str, emissivity: float | None) -> Cal
         gain = dark = last = math.nan
     if not (0 < gain < 1e12 and abs(dark) < 1e9 and 0 < b < 1e6 and abs(f) < 1e3):
         raise ValueError("its calibration is missing or damaged")
-    return Calibration(b, f, gain, dark, emissivity, last if 0 < last <= FULL_COUNT else None)
+    return Calibration(b, f, gain, dark, emissivity, last if 0 < last <= _FULL_COUNT else None)

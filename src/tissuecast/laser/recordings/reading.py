@@ -114,7 +114,8 @@ def read_recording(
     }
     clips = timing.in_order(_open(files, openers[kind], notes, progress))
     require_size(Path(source), sum(clip.count for clip in clips), clips[0].shape)
-    clips = units.in_celsius(clips, unit, kelvin_per_count, zero_count_c)
+    if kind != "FLIR":
+        clips = units.in_celsius(clips, unit, kelvin_per_count, zero_count_c)
     seconds, timing_notes = timing.frame_times(source, clips, times, frame_rate)
     notes += [note for clip in clips for note in clip.notes] + timing_notes
     for note in notes:

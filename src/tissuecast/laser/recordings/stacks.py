@@ -42,6 +42,8 @@ def open_tiff(path: Path, time_axis: int | None) -> Clip:
                 f"{path}: this is an 8-bit picture, which holds no temperatures. "
                 "Export a radiometric TIFF, of 16-bit counts or of floating-point temperatures."
             )
+        if _is_cut(tiff):
+            raise EOFError
         if len(tiff.series) == 1 and series.dataoffset is not None:
             dtype, shape = np.dtype(tiff.byteorder + series.dtype.char), series.shape
             if series.dataoffset + series.nbytes > path.stat().st_size:
@@ -61,16 +63,16 @@ def open_tiff(path: Path, time_axis: int | None) -> Clip:
         numbers = [page.index for each in full for page in each.pages]
         last = pages[numbers[-1]]
         ends = map(sum, zip(last.dataoffsets, last.databytecounts, strict=True))
-        if max(ends) > path.stat().st_size or len(numbers) < _frames_promised(tiff):
+        if max(ends) > path.stat().st_size:
             raise EOFError
         read = partial(_read_pages, path, manager, sorted(numbers))
         return Clip(path, len(numbers), series.keyframe.shape, read, attrs=_full(series.dtype))
 
 
-def _frames_promised(tiff: Any) -> int:
-    if tiff.shaped_metadata:
-        return math.prod(tiff.shaped_metadata[0]["shape"][:-2])
-    return int((tiff.imagej_metadata or {}).get("images", 1))
+def _is_cut(tiff: Any) -> bool:
+    """Whether the last page points on to another, in which case tifffile only logs an error."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    return tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize)
 
 
 def _read_pages(

@@ -25,6 +25,7 @@ from tissuecast.laser.recordings.units import unit_named
 
 _MOST_OTHER_LINES = 500
 _SAMPLE_CHARACTERS = 400
+_SAMPLE_CELLS = 13
 _CELL = re.compile(r"[<>~*]?\s*(.*?)\s*(?:°\s?C?|C)?")
 _QUOTED_COMMA = re.compile(r'"([^",]*\d),(\d[^",]*)"')
 _SETTING = re.compile(r'[#"\s]*([^\W\d][\w ()\[\]°/]*?)"?\s*[=:;,\t][=:;,\s"]*(.*?)[;,\s"]*')
@@ -96,18 +97,21 @@ def _layout(path: Path) -> _Layout:
         lines = read_text(path, MOST_TEXT_MB).splitlines()
     lines = [line if line.strip(' \t;,|"') else "" for line in lines]
     ending = range(len(lines))[::-1][:_MOST_OTHER_LINES]
-    last = next((at for at in ending if _numbers_in(lines[at], _separator(lines[at])) > 1), None)
-    if last is None:
+    last = next((at for at in ending if _numbers_in(lines[at], _separator(lines[at]))), 0)
+    # The last row may be cut short.
+    closing = lines[max(last - 2, 0) : last + 1]
+    typical = max(closing, key=lambda line: _numbers_in(line, _separator(line)), default="")
+    separator = _separator(typical)
+    if (count := _numbers_in(typical, separator)) < 2 or not last:
         raise NotThermal(
             f"{path}: no frame was found; expected rows of temperatures, one number a pixel."
         )
-    separator = _separator(lines[last])
-    # A setting such as "Size,640,480" has numbers too, but far fewer than a row of pixels.
-    enough = max(2, _numbers_in(lines[last], separator) // 3)
-    opening = range(min(last, _MOST_OTHER_LINES))
-    first = next(
-        (at for at in opening if _numbers_in(lines[at], separator) >= enough), opening.stop
-    )
+    # A setting such as "Size,640,480" has numbers too, but fewer than a row of pixels.
+    first = 0
+    while (
+        first < min(last, _MOST_OTHER_LINES) and 2 * _numbers_in(lines[first], separator) <= count
+    ):
+        first += 1
     return _Layout(lines[:first], lines[first : last + 1], first + 1, separator)
 
 
@@ -118,13 +122,17 @@ def _separator(line: str) -> str | None:
 
 
 def _numbers_in(line: str, separator: str | None) -> int:
-    """How many numbers open a line; none if it is a comment, or has words past its first cell."""
+    """How many numbers open a line; none if it is a comment, or mostly words."""
     if line.lstrip().startswith("#"):
         return 0
-    row = _plain(line[:_SAMPLE_CHARACTERS], separator).split(separator)[:13]
-    values = [_value(cell) for cell in row if cell.strip()]
-    numbers = sum(value is not None for value in values)
-    return numbers if 2 * numbers > len(values) else 0
+    rest = line.lstrip(separator)  # A masked corner may open the row with many empty cells.
+    row = _plain(rest[:_SAMPLE_CHARACTERS], separator).split(separator)[:_SAMPLE_CELLS]
+    while row and not row[-1].strip():
+        row.pop()
+    values = [_value(cell) for cell in row]  # An empty cell among numbers is a missing pixel.
+    filled = [value is not None for cell, value in zip(row, values, strict=True) if cell.strip()]
+    count = len(values) - values.count(None) + (len(line) - len(rest) if separator else 0)
+    return min(count, _SAMPLE_CELLS) if 2 * sum(filled) > len(filled) else 0
 
 
 def _plain(text: str, separator: str | None) -> str:

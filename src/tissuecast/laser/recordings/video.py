@@ -22,6 +22,12 @@ def as_video(video: xr.DataArray) -> xr.DataArray:
             f"The recording is {found}; expected a DataArray of temperatures over time, y and x, "
             "as read_recording gives."
         )
+    # Without coordinates of its own, a window of the video would count from 0 again.
+    if bare := [name for name in DIMENSIONS if name not in video.coords]:
+        video = video.assign_coords({name: np.arange(float(video.sizes[name])) for name in bare})
+    times = video["time"].values
+    if times.dtype.kind not in "iuf" or not (np.diff(times) > 0).all():
+        raise InputError("The recording's times must be seconds, each after the last.")
     return video if video.dims == DIMENSIONS else video.transpose(*DIMENSIONS)
 
 
