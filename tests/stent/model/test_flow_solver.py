@@ -17,7 +17,7 @@ STEPS = [(-1, 0), (1, 0), (0, -1), (0, 1)]
 
 def rough_walls(seed, columns=12):
     """In rows, about ten apart, with one tall step."""
-    walls = np.random.default_rng(seed).uniform(0, 2, (2, columns)) + [[4], [14]]
+    walls = np.random.default_rng(seed).uniform(0, 2, (2, columns)) + np.array([[4], [14]])
     walls[0, 4:7] += 3
     return walls
 

@@ -24,7 +24,7 @@ Singles = NDArray[np.float32]
 Shape = tuple[int, int]
 
 _instruction: Callable[[Any], Any] = intrinsic
-_index: Callable[[Any], int] = intp
+_index: Any = intp
 _EIGHT = ir.VectorType(ir.FloatType(), 8)
 _AHEAD = 1024
 """The factors outgrow the cache, so a solve asks for them this many numbers in advance."""
