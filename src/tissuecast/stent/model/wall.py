@@ -18,7 +18,7 @@ class Wall:
 
     tear_strain: float = 0.05
     neighbours: int = 6
-    reach: float = 1.16
+    reach: float = 1.155
 
     def __post_init__(self) -> None:
         require("tear_strain", self.tear_strain)
