@@ -29,7 +29,7 @@ class Anderson:
             return np.nan
         weights = np.linalg.solve(products, np.ones(self._count))
         weights /= weights.sum()
-        _combine(x, self._start, self._results, weights)
+        _combine(x, self._start, self._results, weights)  # type: ignore[arg-type]
         return float(weights[-1])
 
 
