@@ -7,6 +7,7 @@ at the same hour. Distances from the axis are whole voxels (Eq 2.1).
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,10 @@ from tissuecast.running.recording import Calls
 from tissuecast.stent.model.flow import VELOCITY_M_S, StartedFlow
 from tissuecast.stent.model.lumen import GRID_MM, Array, Lumen
 
+Whole = NDArray[np.int64]
+
 _OUTWARDS = np.array([[-1], [1]]) / GRID_MM
+_RANKS = 2**16  # More than the candidates of any settings.
 
 
 def features(lumen: Lumen, velocity_m_s: float, hour: int) -> list[Array | float]:
@@ -104,16 +108,15 @@ class TrainedNeighbour:
                 f"The lumen has {radii.shape[1]} columns, but the flow model was trained on "
                 f"{self.radii.shape[2]}."
             )
-        m, columns = self.settings.shape_columns, radii.shape[1]
+        m, n, columns = self.settings.shape_columns, self.settings.pooled_columns, radii.shape[1]
+        shifts, runs, order, costs = _candidates(n, tuple(self.velocities_m_s - velocity_m_s))
         # Past the ends of the vessel a wall keeps its last height.
-        padded = np.arange(-m, columns + m).clip(0, columns - 1)
-        shear = _look_up(
-            radii.take(padded, axis=1).astype(np.int32),
-            self.radii[rows].take(padded, axis=2).astype(np.int32),
-            np.square((self.velocities_m_s - velocity_m_s) / GRID_MM),
-            self.shear_pa[rows],
-            self.settings.pooled_columns,
-        )
+        own = radii.take(np.arange(-m, columns + m), axis=1, mode="clip")
+        recorded = self.radii[rows].take(np.arange(-m - n, columns + m + n), axis=2, mode="clip")
+        by_column = recorded.transpose(1, 2, 0).astype(np.int32, order="C").reshape(2, -1)
+        best = order[_least(own.astype(np.int32), by_column, costs, m, n) % _RANKS]
+        place = np.arange(columns) + shifts[best]
+        shear = self.shear_pa[rows[runs[best]], [[0], [1]], place].astype(float)
         shear.flags.writeable = False
         return shear
 
@@ -122,43 +125,61 @@ def _radii(lumen: Lumen) -> Array:
     return np.rint(lumen.walls_mm * _OUTWARDS)
 
 
-@kernel
-def _look_up(
-    own: NDArray[np.int32],
-    recorded: NDArray[np.int32],
-    velocity_gaps: Array,
-    shear: NDArray[np.float32],
-    n: int,
-) -> Array:
-    """With e = own - recorded radii, a squared distance is e(x)² + Σₖ (e(x + k) - e(x))².
+@lru_cache(maxsize=8)
+def _candidates(n: int, velocity_gaps: tuple[float, ...]) -> tuple[Whole, Whole, Whole, Whole]:
+    """Each candidate's shift from x and its run, the candidates by rank, and each one's cost.
 
-    That needs only the sums of e and e² over a window, which slide along the wall. Among equally
-    near columns, the one closest to x wins.
+    In voxels, all of a squared distance is whole but the velocity's part. A cost holds that part's
+    whole number, and below it the rank of its fraction, so whole numbers compare distances exactly.
+    Among equals, the column closest to x ranks first.
     """
-    columns = shear.shape[2]
-    m = (own.shape[1] - columns) // 2
-    found, least = np.empty((2, columns)), np.full((2, columns), np.inf)
-    for turn in range(2 * min(n, columns - 1) + 1):
-        shift = (turn + 1) // 2 * (1 if turn % 2 else -1)
-        first, count = max(0, -shift), columns - abs(shift)
-        for run in range(len(recorded)):
-            for wall in range(2):
-                a, b = own[wall, first:], recorded[run, wall, first + shift :]
-                best, answer = least[wall, first:], found[wall, first:]
-                theirs, gap = shear[run, wall, first + shift :], velocity_gaps[run]
-                total = squares = 0
-                for j in range(2 * m):
-                    total += a[j] - b[j]
-                    squares += (a[j] - b[j]) ** 2
-                for x in range(count):
-                    ahead, here, behind = (
-                        a[x + 2 * m] - b[x + 2 * m],
-                        a[x + m] - b[x + m],
-                        a[x] - b[x],
-                    )
-                    total, squares = total + ahead, squares + ahead * ahead
-                    distance = gap + (squares + here * ((2 * m + 2) * here - 2 * total))
-                    if distance < best[x]:
-                        best[x], answer[x] = distance, theirs[x]
-                    total, squares = total - behind, squares - behind * behind
-    return found
+    places, runs = np.divmod(np.arange((2 * n + 1) * len(velocity_gaps)), len(velocity_gaps))
+    fraction, whole = np.modf(np.square(np.divide(velocity_gaps, GRID_MM))[runs])
+    order = np.lexsort((abs(places - n), fraction))
+    return places - n, runs, order, whole.astype(np.int64) * _RANKS + order.argsort()
+
+
+@kernel
+def _least(
+    own: NDArray[np.int32], recorded: NDArray[np.int32], costs: Whole, m: int, n: int
+) -> Whole:
+    """For each wall and column, the least over the candidates of distance² × `_RANKS` + cost.
+
+    With e = own - recorded radii, distance² is e(x)² + Σₖ (e(x + k) - e(x))². That needs only the
+    sums of e and e² over a window, which slide along the wall for all candidates at once.
+    """
+    count, columns = len(costs), own.shape[1] - 2 * m
+    runs, least = count // (2 * n + 1), np.empty((2, columns), np.int64)
+    distances = np.empty(count, np.int32)
+    for wall in range(2):
+        sums, squares = np.zeros(count, np.int32), np.zeros(count, np.int32)
+        for ahead in range(columns + 2 * m):
+            _slide(sums, squares, own[wall, ahead], recorded[wall, ahead * runs :], 1)
+            x = ahead - 2 * m
+            if x < 0:
+                continue
+            here, theirs = own[wall, x + m], recorded[wall, (x + m) * runs :]
+            for k in range(count):
+                e = here - theirs[k]
+                distances[k] = squares[k] + e * ((2 * m + 2) * e - 2 * sums[k])
+            first, last = max(0, n - x) * runs, min(2 * n + 1, columns - x + n) * runs
+            inside, prices, best = distances[first:last], costs[first:last], 2**62
+            for k in range(len(inside)):
+                best = min(best, inside[k] * _RANKS + prices[k])
+            least[wall, x] = best
+            _slide(sums, squares, own[wall, x], recorded[wall, x * runs :], -1)
+    return least
+
+
+@kernel
+def _slide(
+    sums: NDArray[np.int32],
+    squares: NDArray[np.int32],
+    own: int,
+    theirs: NDArray[np.int32],
+    sign: int,
+) -> None:
+    for k in range(len(sums)):
+        e = own - theirs[k]
+        sums[k] += sign * e
+        squares[k] += sign * e * e
