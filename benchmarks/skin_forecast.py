@@ -15,40 +15,23 @@ propagates nothing, while ours is timed for the whole forecast of seven outputs.
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from contextlib import suppress
 from dataclasses import replace
 from importlib.resources import files
 from itertools import product
 
 import numpy as np
 import pandas as pd
-import psutil
 
 import tissuecast as tc
+from benchmarks.processes import watched
 from benchmarks.surrogate_peers import emukit_nargp
 from tissuecast import skin
 from validation.skin_cases import RATIOS, expansions, patient, stored
 from validation.skin_surrogates import fresh_runs
-
-
-def watched(command, environment):
-    """Seconds, and the most megabytes that the command's processes held together."""
-    start, peak = time.perf_counter(), 0
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = psutil.Popen(command, env=environment, **quiet)
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        time.sleep(0.1)
-    if process.returncode:
-        raise SystemExit(f"{command} failed")
-    return time.perf_counter() - start, peak / 1e6
 
 
 def commands():

@@ -43,15 +43,13 @@ class Replay:
         self.true, self.cheap = (
             replace(runs, outputs=runs.outputs.isel(day=[-1])) for runs in (true, cheap)
         )
-        self.areas = final_areas(true).to_numpy()
+        areas = final_areas(true).to_numpy()
+        self.values = {"mean": areas, "chance": areas > RESTENOSIS_MM2}
         low, high = np.transpose(list(stent.Case().ranges.values()))
         self._tree = KDTree((true.inputs - low) / (high - low))
-        everywhere = self.areas[self._tree.query(designs.sobol(2**16, 3, 0), self.NEAREST)[1]]
-        self.truth = {
-            "mean": everywhere.mean(),
-            "sd": everywhere.std(),
-            "chance": (everywhere > RESTENOSIS_MM2).mean(),
-        }
+        everywhere = self._tree.query(designs.sobol(2**16, 3, 0), self.NEAREST)[1]
+        self.truth = {name: values[everywhere].mean() for name, values in self.values.items()}
+        self.truth["sd"] = areas[everywhere].std()
 
     def rows(self, unit_points, rng):
         """The stored run that answers each point."""
