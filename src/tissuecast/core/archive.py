@@ -24,6 +24,7 @@ MOST_BYTES = 4 * 2**30
 # names only its kind, so it cannot choose the code that runs.
 KINDS = {
     "ensemble": "tissuecast.core.ensemble:restore",
+    "laser diffusion model": "tissuecast.laser.diffusion.model:restore",
     "laser scan model": "tissuecast.laser.gaussians.scan_model:restore",
     "laser spot model": "tissuecast.laser.gaussians.spot_model:restore",
     "surrogate": "tissuecast.surrogates.surrogate:restore",

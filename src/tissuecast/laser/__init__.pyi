@@ -1,3 +1,7 @@
+from .diffusion.model import DiffusionModel as DiffusionModel
+from .diffusion.tracking import Beam as Beam
+from .diffusion.tracking import State as State
+from .diffusion.tracking import Tracker as Tracker
 from .gaussians.log_fit import fit_log_spots as fit_log_spots
 from .gaussians.profiles import fit_profiles as fit_profiles
 from .gaussians.scan_model import ScanModel as ScanModel
@@ -8,6 +12,7 @@ from .gaussians.spot_model import SpotModel as SpotModel
 from .gaussians.spot_model import spot_dynamics as spot_dynamics
 from .gaussians.spots import fit_spots as fit_spots
 from .learned import LearnedModel as LearnedModel
+from .learning import learn as learn
 from .model.damage import Arrhenius as Arrhenius
 from .model.damage import cem43 as cem43
 from .model.exposure import Exposure as Exposure
@@ -18,5 +23,7 @@ from .model.synthetic import synthetic_recording as synthetic_recording
 from .model.tissues import TISSUES as TISSUES
 from .model.tissues import Optics as Optics
 from .model.tissues import Tissue as Tissue
+from .planning import Plan as Plan
+from .planning import plan as plan
 from .recordings.reading import RecordingWarning as RecordingWarning
 from .recordings.reading import read_recording as read_recording

@@ -15,7 +15,7 @@ from tissuecast.laser.model.exposure import Exposure
 from tissuecast.laser.model.schedule import checked_times
 
 if TYPE_CHECKING:
-    from tissuecast.laser.tracking import Tracker
+    from tissuecast.laser.diffusion.tracking import Tracker
 
 Pair = tuple[xr.DataArray, Exposure]
 """A recording, and what the laser did during it."""

@@ -77,7 +77,7 @@ class Exposure:
         """A beam that goes from `start` to `end` and back every `period_s`, or else one way."""
         still = cls(*_pulses(power_w, on, pulse_s, rate_hz))
         times = still._corner_times(2 * still.duration_s if period_s is None else period_s, 2)
-        ends = np.array([_point("start", start), _point("end", end)])
+        ends = np.array([as_point("start", start), as_point("end", end)])
         return replace(still, path=np.column_stack([times, ends[np.arange(len(times)) % 2]]))
 
     @classmethod
@@ -98,7 +98,9 @@ class Exposure:
         period_s = still.duration_s if period_s is None else period_s
         times = still._corner_times(period_s, _CORNERS_PER_TURN)
         angle = 2 * np.pi * np.arange(len(times)) / _CORNERS_PER_TURN
-        places = _point("centre", centre) + radius * np.column_stack([np.cos(angle), np.sin(angle)])
+        places = as_point("centre", centre) + radius * np.column_stack(
+            [np.cos(angle), np.sin(angle)]
+        )
         return replace(still, path=np.column_stack([times, places]))
 
     @classmethod
@@ -117,7 +119,7 @@ class Exposure:
         """This exposure, held still at `at` if it has no place of its own."""
         if self.path is not None:
             return self
-        return replace(self, path=np.array([[self.start_s, *_point("at", at)]]))
+        return replace(self, path=np.array([[self.start_s, *as_point("at", at)]]))
 
     def at_power(self, power_w: float) -> "Exposure":
         """This exposure scaled so that its highest power is `power_w`."""
@@ -276,7 +278,7 @@ def _spans(on: Spans) -> Array:
     return spans
 
 
-def _point(name: str, value: ArrayLike) -> Array:
+def as_point(name: str, value: ArrayLike) -> Array:
     try:
         point = np.array(value, dtype=float)
     except (TypeError, ValueError):

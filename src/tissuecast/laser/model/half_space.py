@@ -5,6 +5,7 @@
 The spans of age s grow geometrically, so the sum is as accurate after an hour as after 1 ms.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from tissuecast.laser.model.exposure import Array, Exposure
 from tissuecast.laser.model.tissues import DEPTH_MM, Medium, Optics, Tissue, as_tissue
 
 MOST_VALUES = 100_000_000
+COOLED_K = 2.0
 _GROWTH = 0.01
 
 
@@ -104,3 +106,39 @@ def on_axis(medium: Medium, depth: ArrayLike, age: Array) -> Array:
         profile = profile + loss * (image - fade * erfcx(loss * q + d)) / (mu - loss)
     variance = medium.beam_variance + 2 * q * q
     return medium.gain * mu * profile * np.exp(-medium.perfusion * age) / (2 * np.pi * variance)
+
+
+def peak_under_beam(exposure: Exposure, medium: Medium, until_s: float) -> float:
+    """The highest rise of the surface under the beam's centre, from the likeliest times."""
+    ends = exposure.starts_s + exposure.lengths_s
+    strongest = (exposure.powers_w * np.sqrt(exposure.lengths_s)).argsort(kind="stable")[-16:]
+    spread = np.linspace(0, len(ends) - 1, 16).astype(int)
+    times = ends[np.union1d(strongest, spread)]
+    if exposure.moves:
+        times = np.append(times, np.linspace(exposure.start_s, exposure.end_s, 25))
+    times = np.unique(np.minimum(np.nextafter(times, np.inf), until_s))
+    energy, age, place = History.at(exposure, times, age_edges(exposure, medium, times[-1], 0.1))
+    squares = ((place - exposure.position(times)[:, None]) ** 2).sum(axis=-1)
+    variance = medium.beam_variance + 2 * medium.diffusivity * age
+    heat = energy * on_axis(medium, 0, age) * np.exp(-squares / (2 * variance))
+    return float(heat.sum(axis=1).max())
+
+
+def cooling_s(exposure: Exposure, medium: Medium) -> float:
+    """A time after which even all the energy, given at one point, has spread to `COOLED_K`."""
+    volume = 2 * medium.gain * float(exposure.energy_j()) / COOLED_K
+    return max(volume ** (2 / 3) / (4 * np.pi * medium.diffusivity), 0.01)
+
+
+def peak_fluence(exposure: Exposure, beam_variance: float) -> float:
+    """The most energy per area that any place on the beam's path gets."""
+    widths = exposure.speed * exposure.duration_s / math.sqrt(beam_variance)
+    end = np.nextafter(exposure.end_s, np.inf)
+    edges = np.linspace(exposure.start_s, end, int(min(2 * widths, 50_000)) + 2)
+    energy, when = exposure.deposits(edges)
+    place = exposure.position(when)
+    # The likeliest places: those that get the most at once, and others all along the path.
+    tried = np.append(energy.argsort()[-16:], np.linspace(0, len(when) - 1, 48).astype(int))
+    squares = ((place[tried, None] - place) ** 2).sum(axis=-1)
+    highest = (np.exp(-squares / (2 * beam_variance)) @ energy).max()
+    return float(highest / (2 * np.pi * beam_variance))

@@ -10,11 +10,11 @@ from tissuecast.laser.model import damage, schedule
 from tissuecast.laser.model.ablation import Ablation
 from tissuecast.laser.model.conduction import Conduction
 from tissuecast.laser.model.exposure import Array, Exposure
+from tissuecast.laser.model.half_space import COOLED_K, cooling_s
 from tissuecast.laser.model.solver import Problem
 from tissuecast.laser.model.tissues import BOILING_C, DEPTH_MM, Medium, Optics, Tissue, as_tissue
 
 MOST_VALUES = 100_000_000
-COOLED_K = 2.0
 HOTTER = 1 / 0.7
 """The steady rise in a tissue that conducts 30% less, over that in the named one."""
 
@@ -51,7 +51,7 @@ def simulate(
     times, depths = schedule.checked_times(times), np.array(depths_mm, dtype=float, ndmin=1)
     for depth in depths:
         DEPTH_MM.require("A depth", depth)
-    cooled_s = exposure.end_s + _cooling_s(exposure, Medium.of(tissue, optics))
+    cooled_s = exposure.end_s + cooling_s(exposure, Medium.of(tissue, optics))
     problem = Problem(exposure, tissue, optics, baseline_c, times, max(times[-1], cooled_s), refine)
     block = problem.start()
     z, y, x = block.grid
@@ -85,12 +85,6 @@ def simulate(
     result.attrs |= _energy(block, tissue, float(exposure.energy_j()) * (1 - optics.reflectance))
     result = result.assign_coords(time=times, depth=depths)
     return result if len(depths) else result.drop_dims("depth")
-
-
-def _cooling_s(exposure: Exposure, medium: Medium) -> float:
-    """A time after which even all the energy, given at one point, has spread to `COOLED_K`."""
-    volume = 2 * medium.gain * float(exposure.energy_j()) / COOLED_K
-    return max(volume ** (2 / 3) / (4 * np.pi * medium.diffusivity), 0.01)
 
 
 def _energy(block: Conduction | Ablation, tissue: Tissue, absorbed_j: float) -> dict[str, float]:

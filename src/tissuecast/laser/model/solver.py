@@ -71,18 +71,8 @@ class Problem:
     @cached_property
     def boils(self) -> bool:
         """Whether the closed form passes 100 °C under the beam."""
-        exposure, medium = self.exposure, self.medium
-        ends = schedule.switches(exposure, 100)[0]
-        times = np.append(ends, np.linspace(exposure.start_s, exposure.end_s, 24))
-        strongest = (exposure.powers_w * np.sqrt(exposure.lengths_s)).argmax()
-        times = np.append(times, exposure.starts_s[strongest] + exposure.lengths_s[strongest])
-        times = np.minimum(np.nextafter(times, np.inf), self.end_s)
-        edges = half_space.age_edges(exposure, medium, times.max(), 0.1)
-        energy, age, place = half_space.History.at(exposure, times, edges)
-        squares = ((place - exposure.position(times)[:, None]) ** 2).sum(axis=-1)
-        variance = medium.beam_variance + 2 * medium.diffusivity * age
-        heat = energy * half_space.on_axis(medium, 0, age) * np.exp(-squares / (2 * variance))
-        return bool(self.baseline_c + heat.sum(axis=1).max() > BOILING_C)
+        peak = half_space.peak_under_beam(self.exposure, self.medium, self.end_s)
+        return self.baseline_c + peak > BOILING_C
 
     def start(self) -> Conduction | Ablation:
         """The tissue before the laser, on a grid that suits this problem."""
@@ -114,7 +104,7 @@ class Problem:
         x, y = (Axis.across(low[i] - core, high[i] + core, cell, reach, growth) for i in (0, 1))
         depth = reach + min(7 / medium.absorption, 200)
         if self.boils:
-            fluence = peak_fluence(exposure.until(self.end_s), medium.beam_variance)
+            fluence = half_space.peak_fluence(exposure.until(self.end_s), medium.beam_variance)
             crater = 1.05 * fluence / self.tissue.removal_j_per_mm3(self.baseline_c)
             if crater > DEEPEST_CRATER_MM:
                 raise InputError(
@@ -138,17 +128,3 @@ class Problem:
                 f"The simulation needs {count:.2g} {what}; the limit is {most:.2g}. "
                 "Shorten the exposure, its path or the times, or lower refine."
             )
-
-
-def peak_fluence(exposure: Exposure, beam_variance: float) -> float:
-    """The most energy per area that any place on the beam's path gets."""
-    widths = exposure.speed * exposure.duration_s / math.sqrt(beam_variance)
-    end = np.nextafter(exposure.end_s, np.inf)
-    edges = np.linspace(exposure.start_s, end, int(min(2 * widths, 50_000)) + 2)
-    energy, when = exposure.deposits(edges)
-    place = exposure.position(when)
-    # The likeliest places: those that get the most at once, and others all along the path.
-    tried = np.append(energy.argsort()[-16:], np.linspace(0, len(when) - 1, 48).astype(int))
-    squares = ((place[tried, None] - place) ** 2).sum(axis=-1)
-    highest = (np.exp(-squares / (2 * beam_variance)) @ energy).max()
-    return float(highest / (2 * np.pi * beam_variance))

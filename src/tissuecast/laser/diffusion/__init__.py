@@ -1,0 +1,1 @@
+"""The diffusion model: learning it from thermal video, predicting and tracking with it."""

@@ -1,0 +1,215 @@
+"""Follows the temperature on and below the surface, frame by frame. It is no safety interlock."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tissuecast.core.errors import InputError
+from tissuecast.laser.diffusion.depths import Depths, require_depth
+from tissuecast.laser.model import damage
+from tissuecast.laser.model.axes import Axis
+from tissuecast.laser.model.conduction import Conduction
+from tissuecast.laser.model.effective import shed_heat
+from tissuecast.laser.model.exposure import POWER_W, Array, Exposure, as_point
+from tissuecast.laser.model.kalman import POWER_DOUBT, Filters
+from tissuecast.laser.model.tissues import BOILING_C, Tissue, as_tissue
+from tissuecast.laser.recordings.video import clip_level
+
+if TYPE_CHECKING:
+    from tissuecast.laser.diffusion.model import DiffusionModel
+
+Region = tuple[slice, slice]
+Status = Literal["valid", "stale", "saturated", "ablating"]
+
+DEPTHS_MM = (0.0, 0.1, 0.25, 0.5, 1.0)
+_RISE_DOUBT = 0.05
+_HORIZON_S = 300.0
+_MOST_STEPS = 200
+_TRUST_FADES_S = 0.1
+_BLIND_DRIFT_K = 1.0
+
+
+class Beam(NamedTuple):
+    """The laser's mean power since the last step, and its (x, y) now if it is not at the spot."""
+
+    power_w: float
+    at: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """The tissue at one time. The last four are None unless the tracker was given a tissue.
+
+    Attributes:
+        mean, sd: Of the surface over (y, x), in °C, free of the camera's blur and lag.
+        status: The first that holds of "stale" (no new frame), "saturated", "ablating", "valid".
+        ablating: Whether the surface boils, whatever the status.
+        below, below_sd: Over (depth, y, x), at the tracker's `depths_mm`.
+        damage, damage_high: Ω so far over (depth, y, x), at `below` and 1.96 `below_sd` above it.
+    """
+
+    time_s: float
+    mean: Array
+    sd: Array
+    status: Status
+    ablating: bool
+    below: Array | None = None
+    below_sd: Array | None = None
+    damage: Array | None = None
+    damage_high: Array | None = None
+
+
+class Tracker:
+    """Made by a diffusion model's `tracker`. Call `step` once for each frame or tick.
+
+    Attributes:
+        y, x, depths_mm: The coordinates of each `State`.
+        notes: What the user should know about its estimates.
+    """
+
+    def __init__(
+        self,
+        model: "DiffusionModel",
+        tissue: Tissue | str | None,
+        baseline_c: float | None,
+        depths_mm: ArrayLike,
+        region: Region | None,
+    ):
+        self._model, self._region = model, region or (slice(None), slice(None))
+        self.y, self.x = model.y[self._region[0]], model.x[self._region[1]]
+        if min(len(self.y), len(self.x)) < 4:
+            raise InputError("The region has fewer than 4 rows or columns. Make it larger.")
+        constants = model.constants._replace(
+            ambient_c=model.constants.ambient_c if baseline_c is None else baseline_c
+        )
+        if tissue is not None:
+            require_depth(model, tissue, baseline_c)
+            constants = constants._replace(cap_c=min(constants.cap_c, BOILING_C))
+        self._constants = constants
+        z = model.resolution.depths(constants, max(_HORIZON_S, 1e3 * model.resolution.first_s))
+        grid = (z, Axis.even(self.y - constants.y), Axis.even(self.x - constants.x))
+        block = self._block = Conduction(constants.medium, grid, constants.aspect, growth=0.3)
+        self._filters = Filters(block, constants.blur, constants.lag_s, model.noise_k)
+        self._below = None
+        if tissue is not None:
+            self._below = Depths(model, as_tissue(tissue), constants.ambient_c, block, depths_mm)
+        self.depths_mm = self._below.depths_mm if self._below else np.empty(0)
+        self.notes = (damage.NOT_VALIDATED,) if self._below else ()
+        # A material that was seen above the boil, and did not stop there, is not wet.
+        self._boils_c = min(constants.cap_c, BOILING_C if model.hottest_c < BOILING_C else math.inf)
+        self._time_s: float | None = None
+        self._given: tuple[Exposure, ...] | tuple[None] = (None,)
+        self._place, self._frame = model.spot, b""
+        self._blind_s, self._last_step_s = np.zeros(block.surface.shape), 0.0
+        self._variance = np.zeros((1 + len(self.depths_mm), *block.surface.shape))
+
+    def step(
+        self, time_s: float, beam: Beam | Exposure | float | None, frame: ArrayLike | None
+    ) -> State:
+        """The state at `time_s`, which may be any time after the last step's.
+
+        Args:
+            beam: What the laser did since the last step: a `Beam`, its power alone, None for off,
+                or a whole `Exposure` on the same clock as `time_s`.
+            frame: °C over the model's (y, x), with NaN where masked; None if there is no new one.
+        """
+        if not (isinstance(time_s, Real) and math.isfinite(time_s)):
+            raise InputError(f"time_s is {time_s!r}; expected a number of seconds.")
+        time_s, last_s = float(time_s), self._time_s
+        if last_s is None:
+            last_s = min(beam.start_s, time_s) if isinstance(beam, Exposure) else time_s
+        elif time_s <= last_s:
+            raise InputError(f"time_s is {time_s:g}; expected a time after the last, {last_s:g}.")
+        pixels = None if frame is None else self._pixels(frame)
+        exposure = self._exposure(beam, last_s, time_s)
+        boiled = time_s > last_s and self._advance(exposure, last_s, time_s)
+        self._time_s = time_s
+        self._blind_s += time_s - last_s
+        status: Status = "stale"
+        # A camera that is recalibrating repeats its last frame.
+        if pixels is not None and (content := pixels.tobytes()) != self._frame:
+            self._frame, status = content, self._observe(pixels)
+        return self._state(time_s, time_s - last_s, status, boiled)
+
+    def _pixels(self, frame: ArrayLike) -> Array:
+        pixels = np.asarray(frame)
+        shape = (len(self._model.y), len(self._model.x))
+        if pixels.shape != shape:
+            raise InputError(f"The frame has shape {pixels.shape}; the model's camera has {shape}.")
+        return np.array(pixels[self._region], dtype=np.float32)
+
+    def _exposure(self, beam: Beam | Exposure | float | None, start: float, end: float) -> Exposure:
+        if isinstance(beam, Exposure):
+            if beam is not self._given[0]:
+                self._given = beam, beam.placed(self._model.spot)
+            return self._given[1]
+        power, at = Beam(*beam) if isinstance(beam, tuple) else Beam(beam or 0.0)
+        POWER_W.require("The beam's power", power)
+        before, self._place = self._place, self._model.spot if at is None else as_point("at", at)
+        if self._time_s is None:
+            before = self._place
+        path = np.array([[start, *before], [end, *self._place]])
+        return Exposure(np.array([start]), np.array([end - start]), np.array([float(power)]), path)
+
+    def _advance(self, exposure: Exposure, start: float, end: float) -> bool:
+        """Run the model on to `end`. True if any tissue boiled."""
+        block, constants, resolution = self._block, self._constants, self._model.resolution
+        energy = float(np.diff(exposure.energy_j([start, end]))[0])
+        longest_s = min(resolution.longest_s, 3 * resolution.first_s)
+        count = min(max(round((end - start) / longest_s), 1), _MOST_STEPS)
+        times = start + (end - start) / count * np.arange(count + 1)
+        times[-1] = end
+        # A pulse is hottest as it ends, which is seldom when a frame is taken.
+        first, last = exposure.starts_s.searchsorted([start, end])
+        pulses = slice(max(first - 1, 0), last, (last - first) // _MOST_STEPS + 1)
+        ends = np.nextafter(exposure.starts_s[pulses] + exposure.lengths_s[pulses], np.inf)
+        if len(ends := ends[(ends > start + 1e-12) & (ends < end - 1e-9)]):
+            times = np.union1d(times, ends)
+        boiled = False
+        for i, given in enumerate(block.march(exposure, times)):
+            step_s = self._last_step_s = float(times[i + 1] - times[i])
+            if shed_heat(block, constants, step_s, given > 0):
+                boiled = True
+                if self._below:
+                    self._below.drill(exposure, times[i], times[i + 1])
+            self._filters.follow(step_s)
+            if self._below and i < len(times) - 2:
+                self._below.pass_time(step_s)
+        self._filters.age(end - start, energy)
+        return boiled
+
+    def _observe(self, pixels: Array) -> Status:
+        surprise = pixels - (self._filters.expected() + self._constants.ambient_c)
+        known = np.isfinite(surprise)
+        if not known.any():
+            return "stale"
+        surprise[~known] = 0
+        clipped = pixels >= np.float32(clip_level(pixels, self._model.saturation_c))
+        surprise[clipped] = np.maximum(surprise[clipped], 0)
+        self._filters.correct(surprise)
+        self._blind_s[known & ~clipped] = 0
+        return "saturated" if clipped.any() else "valid"
+
+    def _state(self, time_s: float, step_s: float, status: Status, boiled: bool) -> State:
+        block, baseline_c = self._block, self._constants.ambient_c
+        rise = block.to_cells(block.surface)
+        unseen = POWER_DOUBT * -np.expm1(-self._blind_s / _TRUST_FADES_S)
+        doubt = _RISE_DOUBT**2 + unseen**2
+        # The camera cannot tell a narrow beam behind its blur from a wide one.
+        hidden = (rise - self._filters.expected()) / 2
+        variance = (self._filters.variance(block.at_surface[None]) + doubt * rise**2 + hidden**2)[
+            None
+        ]
+        if self._below:
+            variance = np.concatenate([variance, self._below.estimate(doubt, self._filters)])
+        if status == "stale":
+            variance = np.maximum(variance, self._variance) + _BLIND_DRIFT_K**2 * step_s
+        self._variance, sd, mean = variance, np.sqrt(variance), rise + baseline_c
+        ablating = boiled or bool(mean.max() >= self._boils_c)
+        status = "ablating" if ablating and status == "valid" else status
+        deep = self._below.settle(sd[1:], self._last_step_s) if self._below else ()
+        return State(time_s, mean, sd[0], status, ablating, *deep)
