@@ -40,10 +40,9 @@ class Emulator:
 
     @staticmethod
     def fit(expansion: Expansion, runs: Ensemble, outputs: xr.Dataset) -> "Emulator":
-        """Of `outputs`, which were read from all or some of `runs`."""
-        inputs = runs.inputs.loc[outputs["run"].values]
-        surrogate = fit_gp(expansion.features(inputs), outputs) if expansion.ranges else None
-        return Emulator(expansion, replace(runs, inputs=inputs, outputs=outputs), surrogate)
+        """Of `outputs`, which were read from `runs`."""
+        surrogate = fit_gp(expansion.features(runs.inputs), outputs) if expansion.ranges else None
+        return Emulator(expansion, replace(runs, outputs=outputs), surrogate)
 
     def predict(self, points: pd.DataFrame) -> Guess:
         if self.surrogate is None:

@@ -18,7 +18,7 @@ from tissuecast.skin.model.protocol import LAST_DAY
 from tissuecast.skin.prior import Prior
 from tissuecast.skin.safety import LEAST_SAFE_SHARE, Safety, tenths
 from tissuecast.skin.simulations import Simulations
-from tissuecast.skin.trials import Trial, emulated
+from tissuecast.skin.trials import Fills, Trial, emulated
 
 Obstacle = Literal["size", "stretch", "days"]
 Allowance = Callable[[int, float], float]
@@ -29,7 +29,7 @@ _HOLDS = 3
 """Visits after the last fill that are tried for removal. Growth has all but ended by then."""
 
 _MOST_ROUNDS = 5
-_SPARE = 0.01
+_SPARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -102,14 +102,20 @@ def search(case: Case, goal: Goal, space: Space, work: Simulations) -> Schedule:
     days = list(takewhile(lambda day: day <= LAST_DAY, islice(calendar, MOST_VISITS)))
     most = {each.name: safety.most_step_ml(each.expander) for each in placements}
 
-    def attempt(allowances: dict[str, Allowance]) -> Trial:
-        fills = {p.name: _volumes(p, safety, allowances[p.name], len(days)) for p in placements}
-        rises = [np.diff([p.protocol.volumes_ml[-1], *fills[p.name]]) > 0 for p in placements]
-        count = 1 + int(np.flatnonzero(np.any(rises, axis=0)).max(initial=-1)) + _HOLDS
+    def filled(allowances: dict[str, Allowance]) -> Fills:
+        return {p.name: _volumes(p, safety, allowances[p.name], len(days)) for p in placements}
+
+    def attempt(fills: Fills, enough_ml: dict[str, float]) -> Trial:
+        """Try as many visits as the fills take to reach these volumes, and a few more."""
+        count = _HOLDS + max(
+            int(np.searchsorted([p.protocol.volumes_ml[-1], *v], min(v[-1], enough_ml[p.name])))
+            for p, v in zip(placements, fills.values(), strict=True)
+        )
         fills = {name: volumes[:count] for name, volumes in fills.items()}
         return emulated(case, days[:count], fills, goal.prior, space, work)
 
-    trial = attempt({name: partial(_allowed, [0], [step]) for name, step in most.items()})
+    largest = filled({name: partial(_allowed, [0], [step]) for name, step in most.items()})
+    trial = attempt(largest, dict.fromkeys(most, np.inf))
     if (fewest := trial.soonest(goal.chance)) is None:
         return Schedule(trial, len(trial.days) - 1, "size", None)
     best: Schedule | None = None
@@ -118,13 +124,16 @@ def search(case: Case, goal: Goal, space: Space, work: Simulations) -> Schedule:
         if (removal := trial.soonest(goal.chance)) is None:
             break
         found = Schedule(trial, removal, None, fewest + 1)
-        spare = found.chance_within_limit - goal.safe_share
-        if spare >= 0 and (best is None or removal < best.removal):
+        if found.chance_within_limit < goal.safe_share:
+            aim = min(aim + _SPARE * bool(round_), 1)
+        elif best is None or removal < best.removal:
             best = found
-        if round_ == _MOST_ROUNDS or (spare >= 0 and (removal == fewest or spare < 3 * _SPARE)):
+        if round_ == _MOST_ROUNDS or (best and best.removal <= fewest):
             break
-        aim = min(aim + _SPARE * (round_ > 0 and spare < 0), 1)
-        trial = attempt(_allowances(trial, removal, most, aim))
+        fills = filled(_allowances(trial, removal, most, aim))
+        if best and _likely_chance(trial, fills, best.removal - 1) < goal.chance:
+            break
+        trial = attempt(fills, {name: each[-1] for name, each in trial.until(removal)[1].items()})
     if best is None:
         return Schedule(trial, len(trial.days) - 1, "stretch", fewest + 1)
     if goal.days is not None and best.removal_day not in goal.days:
@@ -146,6 +155,15 @@ def _allowed(held: Sequence[float], steps: Sequence[float], visit: int, volume: 
     return float(np.interp(volume, held[later], steps[later])) if visit else steps[0]
 
 
+def _likely_chance(trial: Trial, fills: Fills, removal: int) -> float:
+    """The chance of cover with other fills, if it depended on the volume reached alone."""
+    chances = trial.covers.mean(axis=0)
+    return max(
+        np.interp(fills[name][max(removal - 1, 0)], each - trial.added_ml[name], chances)
+        for name, each in trial.fills.items()
+    )
+
+
 def _allowances(
     trial: Trial, removal: int, most: dict[str, float], share: float
 ) -> dict[str, Allowance]:
@@ -157,8 +175,10 @@ def _allowances(
     takes, held, counted = {}, {}, {}
     for name, added in trial.added_ml.items():
         rises = np.flatnonzero(added > 0)
-        excess, jump = (trial.outputs[name][key].values[:, rises] for key in ("excess", "jump"))
-        takes[name] = np.clip(added[rises] * (1 - excess / jump.clip(min=1e-6)), -1, most[name])
+        if len(rises) > 2 and added[rises[-1]] < added[rises[-2]]:
+            rises = rises[:-1]  # A last, short step shows mostly what the one before left over.
+        room, rise = trial.room(name)[:, rises], trial.outputs[name]["rise"].values[:, rises]
+        takes[name] = np.clip(added[rises] * (1 + room / rise.clip(min=1e-6)), -1, most[name])
         held[name] = (np.array(trial.fills[name]) - added)[rises].tolist()
         counted[name] = rises < removal
     before_removal = np.hstack([takes[name][:, counted[name]] for name in takes])

@@ -14,9 +14,10 @@ from tissuecast.skin.case import Case
 from tissuecast.skin.expansion import Expansion, expansions
 from tissuecast.skin.model.growth import moment
 from tissuecast.skin.model.mesh import Resolution
+from tissuecast.skin.model.protocol import Protocol
 from tissuecast.skin.patient import NEEDS, Patient, covered, own_points
 from tissuecast.skin.prior import Prior
-from tissuecast.skin.safety import reference
+from tissuecast.skin.safety import REFERENCE_FILLS, reference
 from tissuecast.skin.simulations import Simulations
 
 Fills = Mapping[str, Sequence[float]]
@@ -32,8 +33,9 @@ class Trial:
         days: Of the visits to come.
         points: The possible patients.
         outputs: For each expander, the gains on arriving at each visit. For one that is being
-            filled also `jump`, the rise of the largest elastic stretch at the fill, and `excess`,
-            by how much that stretch is then over its limit. A failed run gives NaN.
+            filled also `elastic`, the largest elastic stretch just after the fill, and `rise`, the
+            part of it that is in proportion to the step. A failed run gives NaN.
+        limits: For each expander that is being filled, each patient's limit on `elastic`.
     """
 
     case: Case
@@ -41,6 +43,7 @@ class Trial:
     fills: Fills
     points: pd.DataFrame
     outputs: Mapping[str, xr.Dataset]
+    limits: Mapping[str, np.ndarray]
 
     @cached_property
     def added_ml(self) -> dict[str, np.ndarray]:
@@ -57,8 +60,12 @@ class Trial:
         """Whether every earlier fill of the schedule kept to the limit on stretch."""
         within = np.ones((len(self.points), len(self.days) + 1), bool)
         for name, added in self.added_ml.items():
-            within[:, 1:] &= (self.outputs[name]["excess"].values <= 0) | (added <= 0)
+            within[:, 1:] &= (self.room(name) >= 0) | (added <= 0)
         return np.logical_and.accumulate(within, axis=1)[:, :-1]
+
+    def room(self, expander: str) -> np.ndarray:
+        """How far each fill's elastic stretch stays under its limit."""
+        return self.limits[expander][:, None] - self.outputs[expander]["elastic"].values
 
     def soonest(self, chance: float) -> int | None:
         """The first visit at which the chance of cover is reached."""
@@ -87,17 +94,18 @@ def emulated(
     case: Case, days: Sequence[float], fills: Fills, prior: Prior, space: Space, work: Simulations
 ) -> Trial:
     """The trial by surrogates, with their error, for thousands of patients from `space`."""
-    emulators = {}
+    emulators, references = {}, {}
     for name, expansion in _serving(continued(case, days, fills), prior).items():
-        limits = None
         if name in fills:
-            limits = _peaks(work.explored(f"the limit for {name}", reference(expansion)))
-        read = partial(_read, expansion, days, limits)
-        emulators[name] = work.emulator(name, expansion, (tuple(days), name in fills), read)
-    patient = Patient(emulators)
-    outcomes = patient.draw(space, work.seed, work.progress)
+            title = f"the limit for {name}"
+            references[name] = work.emulator(title, reference(expansion), "peaks", _peaks)
+        coming = tuple(days) if name in fills else ()
+        emulators[name] = work.emulator(name, expansion, coming, partial(_read, expansion, coming))
+    patient, limiter = Patient(emulators), Patient(references, stream=1)
+    outcomes, peaks = (each.draw(space, work.seed, work.progress) for each in (patient, limiter))
     outputs = {name: patient.share(outcomes, name).draws for name in emulators}
-    return Trial(case, days, fills, outcomes.inputs, outputs)
+    limits = {name: _highest(limiter.share(peaks, name).draws) for name in references}
+    return Trial(case, days, fills, outcomes.inputs, outputs, limits)
 
 
 def simulated(
@@ -112,17 +120,18 @@ def simulated(
 ) -> Trial:
     """The trial by the finite-element model itself, for the patients at `points`.
 
-    Unless it is `limited`, it gives the gains on the last day alone.
+    Unless it is `limited`, the limits on stretch are not worked out.
     """
-    outputs = {}
+    outputs, limits, order = {}, {}, {"run": points.index.to_numpy()}
     for name, usual in _serving(continued(case, days, fills), prior).items():
         expansion = replace(usual, resolution=resolution)
-        own, limits = own_points(name, expansion, points), None
+        own = own_points(name, expansion, points)
+        runs = work.at(name, expansion, own)
+        outputs[name] = _read(expansion, days if name in fills else (), runs).reindex(order)
         if name in fills and limited:
-            limits = _peaks(work.at(f"the limit for {name}", reference(expansion), own))
-        found = _read(expansion, days, limits, work.at(name, expansion, own))
-        outputs[name] = found.reindex(run=points.index.to_numpy())
-    return Trial(case, days, fills, points, outputs)
+            runs = work.at(f"the limit for {name}", reference(expansion), own)
+            limits[name] = _highest(_peaks(runs).reindex(order))
+    return Trial(case, days, fills, points, outputs, limits)
 
 
 def _serving(case: Case, prior: Prior) -> dict[str, Expansion]:
@@ -130,25 +139,44 @@ def _serving(case: Case, prior: Prior) -> dict[str, Expansion]:
     return {name: each for name, each in expansions(case, prior).items() if name in names}
 
 
-def _peaks(runs: Ensemble) -> xr.DataArray:
-    return runs.outputs["trace_elastic_max"].max("moment")
+def _peaks(runs: Ensemble) -> xr.Dataset:
+    """The reference's elastic stretch at each of its first fills, and the most at any later one.
+
+    Which is highest depends on the tissue, so a surrogate of the highest would meet kinks.
+    """
+    elastic = runs.outputs["trace_elastic_max"]
+    filled = [int(each) for each in _moments(REFERENCE_FILLS, REFERENCE_FILLS.days[:4]) + 1]
+    first = {f"fill {n}": elastic.isel(moment=each) for n, each in enumerate(filled[:-1], 1)}
+    return xr.Dataset(first | {"later": elastic.isel(moment=slice(filled[-1], None)).max("moment")})
 
 
-def _read(
-    expansion: Expansion, days: Sequence[float], limits: xr.DataArray | None, runs: Ensemble
-) -> xr.Dataset:
-    """A trial's outputs, for the runs whose reference run succeeded too."""
-    if limits is None:
-        return runs.outputs[list(NEEDS.values())].isel(day=[-1]).rename(day="visit")
-    outputs, limits = xr.align(runs.outputs, limits)
-    steps = (expansion.resolution or Resolution()).steps_per_week
-    arrivals = np.array([moment(expansion.protocol, 0, steps, day, True) for day in days], int)
-    before, after = (outputs["trace_elastic_max"].values[:, arrivals + i] for i in (0, 1))
+def _highest(peaks: xr.Dataset) -> np.ndarray:
+    return peaks.to_dataarray().values.max(axis=0)
+
+
+def _moments(
+    protocol: Protocol, days: Sequence[float], resolution: Resolution | None = None
+) -> np.ndarray:
+    """Of arriving at the visits on these days."""
+    steps = (resolution or Resolution()).steps_per_week
+    return np.array([moment(protocol, 0, steps, day, before_fill=True) for day in days], int)
+
+
+def _read(expansion: Expansion, days: Sequence[float], runs: Ensemble) -> xr.Dataset:
+    """A trial's outputs at the visits on `days`. With none, the gains as they ended."""
+    outputs = runs.outputs
+    if not days:
+        return outputs[list(NEEDS.values())].isel(day=[-1]).rename(day="visit")
+    arrivals = _moments(expansion.protocol, days, expansion.resolution)
+    base, after = (outputs["trace_elastic_max"].values[:, arrivals + i] for i in (0, 1))
+    # What is left over from the plan's own last step is in proportion to its steps too.
+    critical = runs.inputs.get("critical_stretch", expansion.assumptions["critical_stretch"])
+    base[:, 1:] = np.minimum(base[:, 1:], np.reshape(critical, (-1, 1)))
     values = {
         "footprint_gain_cm2": outputs["footprint_gain_cm2"].values[:, -len(days) :],
         "advancement_mm": outputs["trace_advancement_mm"].values[:, arrivals],
-        "jump": after - before,
-        "excess": after - limits.values[:, None],
+        "elastic": after,
+        "rise": after - base,
     }
     variables = {name: (("run", "visit"), each) for name, each in values.items()}
     return xr.Dataset(variables, {"run": outputs["run"].values, "visit": list(days)})
