@@ -12,15 +12,15 @@ import tissuecast
 CACHE = Path(__file__).parents[1] / "build" / "validation" / "trials"
 
 
-def repeat(trial, seeds, *arguments):
+def repeat(trial, seeds, *arguments, layers=("core", "surrogates", "analysis")):
     """`trial(*arguments, seed)`, which returns a dict of numbers, as a row for each seed.
 
-    A change to the trial's file or to the engine starts the study afresh.
+    A change to the trial's file or to the package's `layers` starts the study afresh.
     """
     engine = Path(tissuecast.__file__).parent
     sources = [Path(inspect.getfile(trial))]
-    for layer in ("core", "surrogates", "analysis"):
-        sources += sorted((engine / layer).glob("*.py"))
+    for layer in layers:
+        sources += sorted((engine / layer).rglob("*.py"))
     version = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
     folder = CACHE / version / "-".join([trial.__name__, *map(str, arguments)])
     folder.mkdir(parents=True, exist_ok=True)
