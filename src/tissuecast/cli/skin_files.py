@@ -8,10 +8,15 @@ import xarray as xr
 
 from tissuecast import skin
 from tissuecast.cli.printing import to_json
-from tissuecast.skin.results import ExpanderForecast, Forecast
+from tissuecast.report import skin as pages
+from tissuecast.skin.plans import OVERRIDE, Plan
+from tissuecast.skin.results import Calibration, ExpanderForecast, Forecast
 
 OF_SIMULATION = ("simulation.json", "curves.csv", "fields", "report.html")
-OF_FORECAST = ("forecast.json", "curves.csv", "draws.csv", "runs.csv", "fields", "report.html")
+_OF_OUTCOMES = ("curves.csv", "draws.csv", "runs.csv", "fields", "report.html")
+OF_FORECAST = ("forecast.json", *_OF_OUTCOMES)
+OF_CALIBRATION = ("calibration.json", "posterior.csv", *_OF_OUTCOMES)
+OF_PLAN = ("plan.json", "planned.toml", "report.html")
 
 _DIGITS = "%.6g"
 
@@ -24,11 +29,9 @@ def write_simulation(
     result: xr.Dataset,
     summary: object,
 ) -> None:
-    from tissuecast.report.skin import simulation_page
-
-    page = simulation_page(name, expander, tissue, result)
-    (folder / "report.html").write_text(page, encoding="utf-8")
-    (folder / "simulation.json").write_text(to_json(summary), encoding="utf-8")
+    _write_report(
+        folder, pages.simulation_page(name, expander, tissue, result), "simulation", summary
+    )
     columns = ("day", "volume_ml", *skin.OUTPUTS, "height_mm")
     curves = pd.DataFrame({column: result[column].values for column in columns})
     curves.to_csv(folder / "curves.csv", index=False, float_format=_DIGITS)
@@ -38,10 +41,31 @@ def write_simulation(
 
 
 def write_forecast(folder: Path, forecast: Forecast) -> None:
-    from tissuecast.report.skin import forecast_page
+    _write_report(folder, pages.forecast_page(forecast), "forecast", forecast.to_dict())
+    _write_outcomes(folder, forecast)
 
-    (folder / "report.html").write_text(forecast_page(forecast), encoding="utf-8")
-    (folder / "forecast.json").write_text(to_json(forecast.to_dict()), encoding="utf-8")
+
+def write_calibration(folder: Path, calibration: Calibration) -> None:
+    _write_report(folder, pages.calibration_page(calibration), "calibration", calibration.to_dict())
+    _write_outcomes(folder, calibration.forecast)
+    # Each column starts with a parameter's name, so no user's text can open a formula.
+    draws = calibration.forecast.totals.inputs.rename_axis("draw")
+    draws.to_csv(folder / "posterior.csv", float_format=_DIGITS)
+
+
+def write_plan(folder: Path, plan: Plan) -> None:
+    _write_report(folder, pages.plan_page(plan), "plan", plan.to_dict())
+    if case := plan.planned_case:
+        warning = f"# Fills after day {plan.goal.today:g} are planned, not made. {OVERRIDE}\n"
+        (folder / "planned.toml").write_text(warning + skin.case_text(case), encoding="utf-8")
+
+
+def _write_report(folder: Path, page: str, kind: str, summary: object) -> None:
+    (folder / "report.html").write_text(page, encoding="utf-8")
+    (folder / f"{kind}.json").write_text(to_json(summary), encoding="utf-8")
+
+
+def _write_outcomes(folder: Path, forecast: Forecast) -> None:
     expanders = {_key(number, each.name): each for number, each in enumerate(forecast.expanders, 1)}
     for name, table in (("curves", _curves), ("draws", _draws), ("runs", _runs)):
         tables = pd.concat(

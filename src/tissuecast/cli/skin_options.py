@@ -1,16 +1,42 @@
-"""The options that describe an expander, its tissue and a patient, and the case that they make."""
+"""The options of the skin commands, and the case, the days and the expanders that they describe."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, validators
 
 from tissuecast import skin
+from tissuecast.cli.options import Seed, Workers
 from tissuecast.core.errors import InputError
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    prior: Literal["wide", "published"] = "wide"
+    """What is assumed where nothing is known. The published prior varies only the skin's
+    stiffness and rate of growth, so its ranges are too narrow to plan by."""
+    runs: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None
+    """Finite-element runs for each surrogate. More make it more accurate."""
+    seed: Seed = 0
+    workers: Workers = None
+
+
+@Parameter(name="*", group=Group("Safety limits", sort_key=0.5))
+@dataclass(frozen=True, kw_only=True)
+class SafetyOptions:
+    wait_days: float | None = None
+    """From insertion, the first listed day, to the first planned fill. By default 10."""
+    gap_days: float | None = None
+    """The least between fills. By default 7."""
+    step_share: float | None = None
+    """The most that one visit adds, over the nominal volume. By default 0.1."""
+    fill_share: float | None = None
+    """The most that the expander is filled to, over the nominal volume. By default 1."""
 
 
 @Parameter(name="*", group=Group("Expander", sort_key=1))
@@ -26,6 +52,8 @@ class ExpanderOptions:
     """Of a round expander."""
     area_cm2: float | None = None
     """Of a crescent's base."""
+    nominal_ml: float | None = None
+    """The catalogue's volume. Only a plan needs it."""
 
 
 @Parameter(name="*", group=Group("Known values", sort_key=3))
@@ -64,6 +92,8 @@ class PatientOptions:
     """Where the expander lies, such as scalp. A limb is outside the evidence."""
     expanded_before: bool | None = None
     """This skin has been expanded before, which is outside the evidence."""
+    visits: Path | None = None
+    """A table of measurements, with the columns day or date, and such as marks_mm and tape_mm."""
 
 
 def is_case_file(file: Path) -> bool:
@@ -90,15 +120,52 @@ def make_case(
     with _naming_options(file):
         expander = make_expander(values.pop("shape", None), values)
     protocol = skin.read_protocol(file, expander)
+    visits = skin.read_visits(patient.visits, expander, protocol) if patient.visits else ()
     with _naming_options(file, area_cm2="defect_cm2", width_mm="defect_width_mm"):
         if patient.defect_cm2 is None and patient.defect_width_mm is not None:
             raise InputError("width_mm needs the defect's area too. Add area_cm2.")
         areas = [] if patient.defect_cm2 is None else [patient.defect_cm2]
         defects = tuple(skin.Defect(area, patient.defect_width_mm) for area in areas)
         placement = skin.Placement(
-            file.stem, patient.site, expander, protocol, {}, bool(patient.expanded_before)
+            file.stem, patient.site, expander, protocol, {}, bool(patient.expanded_before), visits
         )
         return skin.Case(file.stem, patient.age_years, given(known), (placement,), defects)
+
+
+def make_candidate(text: str) -> "skin.Expander":
+    """The expander that a text such as "40x80:100" stands for."""
+    from tissuecast.core.documents import located
+    from tissuecast.skin.case_file import make_expander
+
+    with located(f"--candidate {text:.60}"):
+        try:
+            sizes, nominal_ml = text.lower().replace("×", "x").removesuffix("ml").split(":")
+            numbers = [float(each) for each in (nominal_ml, *sizes.split("x"))]
+            shape, *names = _CANDIDATES[len(numbers) - 1]
+        except (ValueError, KeyError):
+            raise InputError(
+                "expected the sizes in mm, a colon and the nominal ml: 40x80:100 for a rectangle, "
+                "60:75 for a round one, or 50x130x49:150 for a crescent of 49 cm²."
+            ) from None
+        return make_expander(shape, dict(zip(("nominal_ml", *names), numbers, strict=True)))
+
+
+_CANDIDATES = {
+    1: ("round", "diameter_mm"),
+    2: ("rectangle", "width_mm", "length_mm"),
+    3: ("crescent", "width_mm", "length_mm", "area_cm2"),
+}
+
+
+def read_days(texts: list[str]) -> list[float]:
+    """The days that are parted by commas or spaces."""
+    try:
+        return [float(each) for each in " ".join(texts).replace(",", " ").split()]
+    except ValueError:
+        raise InputError(
+            f"--days is {' '.join(texts):.60}; expected days counted as the fills are, such as "
+            "38,45,59."
+        ) from None
 
 
 def given(options: object) -> dict:
@@ -109,6 +176,17 @@ def given(options: object) -> dict:
 
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+@contextmanager
+def naming_plan_options() -> Iterator[None]:
+    """Make a message speak of a plan's options, where the library speaks of arguments."""
+    names = "|".join(["chance", "today", "instead_of", *(f.name for f in fields(SafetyOptions))])
+    try:
+        yield
+    except InputError as error:
+        pattern = rf"(?:^|(?<=: ))(?:{names})(?= is )"
+        raise InputError(re.sub(pattern, lambda name: _flag(name[0]), str(error))) from None
 
 
 @contextmanager

@@ -3,16 +3,20 @@
 import math
 from collections.abc import Mapping
 
-from tissuecast.skin.case import Known
+from tissuecast.report import skin_visit_words
+from tissuecast.report.skin_names import PARAMETER_NAMES as PARAMETER_NAMES
+from tissuecast.report.skin_names import Table
+from tissuecast.skin.case import Case, Known
 from tissuecast.skin.model.expanders import Crescent, Expander, Round
-from tissuecast.skin.results import Forecast
+from tissuecast.skin.results import TOTALS, Calibration, Forecast
+from tissuecast.skin.visit_fit import VisitFit
 
 CAVEAT = (
     "in this model, which has not been checked against patients' outcomes, "
     "and without complications"
 )
 
-_NARROW_PRIOR = "This forecast uses the published prior, so its ranges are too narrow to plan by."
+NARROW_PRIOR = "This uses the published prior, so its ranges are too narrow to plan by."
 _ROUGH = 0.3
 """A surrogate error, over the outcomes' SD, that adds about 5% to the width of a range."""
 
@@ -24,18 +28,6 @@ OUTPUT_NAMES = {
     "new_skin_cm2": "New skin, cm²",
     "footprint_gain_cm2": "Gain over the base, cm²",
     "advancement_mm": "Advancement, mm",
-}
-
-PARAMETER_NAMES = {
-    "shear_modulus_mpa": ("Stiffness of the skin", "MPa"),
-    "growth_rate_per_hour": ("Rate of growth", "per hour"),
-    "critical_stretch": ("Stretch at which growth starts", ""),
-    "margin_mm": ("Free skin round the base", "mm"),
-    "thickness_mm": ("Thickness of the skin", "mm"),
-    "poisson": ("Poisson's ratio of the skin", ""),
-    "retraction": ("Retraction of the flap", ""),
-    "empty_height_mm": ("Height of the empty expander", "mm"),
-    "wall_n_per_mm": ("Stiffness of the expander's wall", "N/mm"),
 }
 
 
@@ -79,21 +71,50 @@ def shape(expander: Expander) -> str:
     return f"{kind}, {expander.across_mm:g} × {expander.along_mm:g} mm"
 
 
-def headline(forecast: Forecast) -> str:
-    """One sentence: the new skin, the chance of cover, and whether the evidence applies."""
-    new_skin, defects = forecast.to_dict()["new_skin_cm2"], forecast.case.defects
-    sentence = (
-        f"The forecast is {amount(new_skin['mean'])} cm² of new skin "
-        f"(95% range {span('new_skin_cm2', new_skin)} cm²)"
-    )
-    if forecast.chance_of_cover is not None:
-        what = {1: "the defect", 2: "both defects"}.get(len(defects), f"all {len(defects)} defects")
-        sentence += f", and the chance of covering {what} is {chance(forecast.chance_of_cover)}"
-    if reasons := forecast.case.outside_evidence:
+def all_defects(case: Case) -> str:
+    count = len(case.defects)
+    return {1: "the defect", 2: "both defects"}.get(count, f"all {count} defects")
+
+
+def first_sentence(claim: str, case: Case, fit: VisitFit | None) -> str:
+    """A result's `claim`, with what it was fitted to and whether the evidence applies."""
+    if reasons := case.outside_evidence:
         evidence = f"this patient is outside the evidence: {'; '.join(reasons)}"
     else:
         evidence = "nothing that was entered puts this patient outside the evidence"
-    return f"{sentence} {CAVEAT}; {evidence}."
+    opening = f"{skin_visit_words.fitted_to(fit)}, {claim}" if fit else claim
+    return f"{opening[0].upper()}{opening[1:]} {CAVEAT}; {evidence}."
+
+
+def headline(forecast: Forecast) -> str:
+    """One sentence: the new skin, the chance of cover, and whether the evidence applies."""
+    new_skin, case = forecast.to_dict()["new_skin_cm2"], forecast.case
+    day, *others = {each.protocol.days[-1] for each in case.placements}
+    claim = (
+        f"the forecast{'' if others else f' for day {day:g}'} is {amount(new_skin['mean'])} cm² of new skin "
+        f"(95% range {span('new_skin_cm2', new_skin)} cm²)"
+    )
+    if (share := forecast.chance_of_cover) is not None:
+        claim += f", and the chance of covering {all_defects(case)} is {chance(share)}"
+    return first_sentence(claim, case, forecast.fit)
+
+
+def narrowing(calibration: Calibration) -> str:
+    """How much the visits narrowed the forecast."""
+    return (
+        f"With the visits, the 95% range of new skin is {calibration.width_ratio:.2f} times as "
+        "wide as without them."
+    )
+
+
+def narrowing_table(calibration: Calibration) -> Table:
+    """The totals and the chance of cover, without the visits and with them."""
+    both = [each.to_dict() for each in (calibration.before, calibration.forecast)]
+    rows = [["Mean (95% range)", "Without the visits", "With the visits"]]
+    rows += [[OUTPUT_NAMES[name], *(ranged(name, each[name]) for each in both)] for name in TOTALS]
+    if calibration.forecast.case.defects:
+        rows.append(["Chance of cover", *(chance(each["chance_of_cover"]) for each in both)])
+    return rows
 
 
 def cover_basis(forecast: Forecast) -> str:
@@ -115,14 +136,14 @@ def cover_basis(forecast: Forecast) -> str:
 
 def warnings(forecast: Forecast) -> list[str]:
     """What a reader must know before trusting the figures, other than `failures`."""
-    found = [_NARROW_PRIOR] if forecast.prior == "published" else []
+    found = [NARROW_PRIOR] if forecast.prior == "published" else []
     checks = [(each.name, each.check) for each in forecast.expanders if not each.check.empty]
     if rough := [name for name, check in checks if check["rmse_over_sd"]["new_skin_cm2"] > _ROUGH]:
         found.append(
             f"The surrogate is rough for {', '.join(rough)}: its error is over {_ROUGH:.0%} of "
-            "the spread of new skin. Forecast again with more finite-element runs (--runs)."
+            "the spread of new skin. Forecast again with more finite-element runs."
         )
-    return found
+    return found + (skin_visit_words.warnings(forecast.fit) if forecast.fit else [])
 
 
 def failures(forecast: Forecast) -> str | None:

@@ -85,7 +85,7 @@ def plan(
     for number, candidate in enumerate(candidates, 1):
         changed, known = exchanged(case, {replaced: candidate}, goal, fit, seed)
         compared.append(search(changed, goal, known, work.staged(f"Candidate {number}")))
-    return Plan(case, goal, seed, fit, schedule, confirmation, larger, tuple(compared))
+    return Plan(case, goal, seed, fit, schedule, confirmation, larger, tuple(compared), replaced)
 
 
 def _confirm(schedule: Schedule, goal: Goal, space: Space, work: Simulations) -> Confirmation:

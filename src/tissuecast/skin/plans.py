@@ -52,6 +52,7 @@ class Plan:
         confirmation: Of a schedule that has no obstacle.
         larger: If the expanders cannot cover: the schedule of larger ones that would, if any.
         candidates: The schedule of each candidate, in order.
+        instead_of: The name of the expander that the candidates stand in for.
     """
 
     case: Case
@@ -62,6 +63,7 @@ class Plan:
     confirmation: Confirmation | None
     larger: Schedule | None
     candidates: tuple[Schedule, ...]
+    instead_of: str
 
     def __repr__(self) -> str:
         if not self.found:
@@ -113,8 +115,6 @@ def _summary(schedule: Schedule, obstacle: str | None) -> dict[str, Any]:
     for each in schedule.placements:
         expander, volumes, start = each.expander, fills[each.name], each.protocol.start
         added = np.diff(volumes, prepend=each.protocol.volumes_ml[-1]).round(6).tolist()
-        gains = trial.outputs[each.name]["footprint_gain_cm2"].values[:, schedule.removal]
-        low, high = np.quantile(gains, [0.025, 0.975]).tolist()
         planned = {"days": list(days), "volumes_ml": list(volumes), "added_ml": added}
         if start:
             planned["dates"] = [str(start + timedelta(day)) for day in days]
@@ -129,7 +129,7 @@ def _summary(schedule: Schedule, obstacle: str | None) -> dict[str, Any]:
                 },
                 "start_ml": each.protocol.volumes_ml[-1],
                 **{key: [] if obstacle else values for key, values in planned.items()},
-                "footprint_gain_cm2": {"mean": float(gains.mean()), "low": low, "high": high},
+                "footprint_gain_cm2": schedule.gain_cm2(each.name),
             }
         )
     return {

@@ -154,7 +154,7 @@ class Forecast:
             "importance": dict(self.importance),
             "outside_evidence": list(self.case.outside_evidence),
             "visits": self.fit.to_dict() if self.fit else None,
-            "unused_visits": len(self.fit.flagged) if self.fit else 0,
+            "flagged_measurements": len(self.fit.flagged) if self.fit else 0,
             "failed_runs": self.failed_runs,
         }
 

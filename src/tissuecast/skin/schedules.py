@@ -71,12 +71,18 @@ class Schedule:
         return self.removal + 1
 
     @property
+    def fills(self) -> int:
+        """The visits at which something is added."""
+        added = np.array(list(self.trial.added_ml.values()))[:, : self.removal]
+        return int((added > 0).any(axis=0).sum())
+
+    @property
     def removal_day(self) -> float:
         return self.trial.days[self.removal]
 
     @property
     def chance_of_cover(self) -> float:
-        return float(self.trial.covers[:, self.removal].mean())
+        return float(self.trial.chances[self.removal])
 
     @property
     def chance_within_limit(self) -> float:
@@ -87,6 +93,12 @@ class Schedule:
     def placements(self) -> list[Placement]:
         """The expanders that it fills."""
         return being_filled(self.trial.case)
+
+    def gain_cm2(self, expander: str) -> dict[str, float]:
+        """One expander's gain over its base at removal: its mean, and the range that holds 95%."""
+        gains = self.trial.outputs[expander]["footprint_gain_cm2"].values[:, self.removal]
+        low, high = np.quantile(gains, [0.025, 0.975]).tolist()
+        return {"mean": float(gains.mean()), "low": low, "high": high}
 
 
 def being_filled(case: Case) -> list[Placement]:
@@ -157,9 +169,8 @@ def _allowed(held: Sequence[float], steps: Sequence[float], visit: int, volume: 
 
 def _likely_chance(trial: Trial, fills: Fills, removal: int) -> float:
     """The chance of cover with other fills, if it depended on the volume reached alone."""
-    chances = trial.covers.mean(axis=0)
     return max(
-        np.interp(fills[name][max(removal - 1, 0)], each - trial.added_ml[name], chances)
+        np.interp(fills[name][max(removal - 1, 0)], each - trial.added_ml[name], trial.chances)
         for name, each in trial.fills.items()
     )
 

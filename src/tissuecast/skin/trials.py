@@ -55,6 +55,11 @@ class Trial:
         """Whether all defects are covered."""
         return covered(self.case, self.points, self.outputs).all(axis=0)
 
+    @property
+    def chances(self) -> np.ndarray:
+        """Of cover, with removal at each visit."""
+        return self.covers.mean(axis=0)
+
     @cached_property
     def keeps(self) -> np.ndarray:
         """Whether every earlier fill of the schedule kept to the limit on stretch."""
@@ -69,7 +74,7 @@ class Trial:
 
     def soonest(self, chance: float) -> int | None:
         """The first visit at which the chance of cover is reached."""
-        return next(iter(np.flatnonzero(self.covers.mean(axis=0) >= chance).tolist()), None)
+        return next(iter(np.flatnonzero(self.chances >= chance).tolist()), None)
 
     def until(self, removal: int) -> tuple[Sequence[float], Fills]:
         """The days and fills, ending with removal at that visit."""
