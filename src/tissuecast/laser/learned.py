@@ -15,6 +15,7 @@ from tissuecast.laser.model.exposure import Exposure
 from tissuecast.laser.model.schedule import checked_times
 
 if TYPE_CHECKING:
+    from tissuecast.laser.diffusion.model import DiffusionModel
     from tissuecast.laser.diffusion.tracking import Tracker
 
 Pair = tuple[xr.DataArray, Exposure]
@@ -36,6 +37,7 @@ class LearnedModel(ABC):
         held_out: The RMSE in K of each method that `learn` tried, on frames kept from its fit.
             NaN for a method that could not predict them.
         notes: What the user should know about this fit.
+        runner_up: The diffusion model, where "auto" chose a replay over it. It tracks and plans.
     """
 
     method: ClassVar[str]
@@ -44,6 +46,7 @@ class LearnedModel(ABC):
     pixel_mm: float | None
     held_out: Mapping[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    runner_up: "DiffusionModel | None" = None
 
     @abstractmethod
     def predict(self, exposure: Exposure, times: ArrayLike) -> xr.Dataset:
@@ -54,10 +57,17 @@ class LearnedModel(ABC):
         """Write an archive that `tissuecast.load` opens."""
 
     def tracker(self, *args: Any, **options: Any) -> "Tracker":
-        raise InputError(
-            f'A "{self.method}" model replays what it saw and cannot track. '
-            'Learn with method="diffusion".'
-        )
+        """See `DiffusionModel.tracker`."""
+        return self.physical().tracker(*args, **options)
+
+    def physical(self) -> "DiffusionModel":
+        """The diffusion model with which this one tracks and plans."""
+        if self.runner_up is None:
+            raise InputError(
+                f'A "{self.method}" model replays what it saw, and cannot track or plan. '
+                'Learn with method="diffusion".'
+            )
+        return self.runner_up
 
     def _times(self, times: ArrayLike) -> NDArray[np.float64]:
         """The times of a prediction, checked."""
@@ -81,10 +91,15 @@ class LearnedModel(ABC):
     def _shared_content(self) -> dict[str, Any]:
         """The attributes above, for an archive. `shared_fields` reads them back."""
         content = {"y": self.y, "x": self.x, "pixel_mm": self.pixel_mm}
+        content |= {"runner_up": self.runner_up and self.runner_up.content()}
         return content | {"held_out": dict(self.held_out), "notes": list(self.notes)}
 
 
 def shared_fields(content: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments of `LearnedModel` in an archive's content."""
+    # That module builds on this one.
+    from tissuecast.laser.diffusion.model import restore
+
     fields = {name: content[name] for name in ("y", "x", "pixel_mm", "held_out")}
-    return fields | {"notes": tuple(content["notes"])}
+    runner_up = content["runner_up"] and restore(content["runner_up"])
+    return fields | {"notes": tuple(content["notes"]), "runner_up": runner_up}

@@ -37,8 +37,8 @@ def learn(
 ) -> LearnedModel:
     """Learn a model from (video, exposure) pairs of one camera, laser and material.
 
-    Each method is first fitted without the last 30% of every recording's frames, and its error on
-    those is kept in `held_out`. The model that is returned has then learned from all frames.
+    Each method is first fitted without the last frames of every recording, up to 30%, and its error
+    on those is kept in `held_out`. The model that is returned has then learned from all frames.
 
     Args:
         method: "diffusion" fits a heat equation; "spot" and "scan" replay Gaussians; "auto" takes
@@ -65,24 +65,27 @@ def learn(
     trial = fitting.final_fit(fitting.rough_fit(early, in_mm, fit_clock), early)
     errors["diffusion"] = _rmse(late, replace(trial, samples=late).predictions())
     progress("fits", 1, 3)
+    rival = "scan" if any(exposure.moves for _, exposure in pairs) else "spot"
     if method == "auto" and not fit_clock:
-        rival = "scan" if any(exposure.moves for _, exposure in pairs) else "spot"
-        errors[rival] = _replay_error(rival, pairs, samples, cuts, silent)
-        if errors[rival] < CLEARLY_BETTER * errors["diffusion"]:
-            progress("fits", 3, 3)
-            return replace(_REPLAYS[rival](pairs, progress=progress), held_out=errors)
+        errors[rival] = _replay_error(rival, pairs, samples, cuts, progress)
     progress("fits", 2, 3)
     hotter = max(s.peak_c for s in samples) > 1 + max(s.peak_c for s in early)
     fit = fitting.final_fit(
         fitting.rough_fit(samples, in_mm, fit_clock) if hotter else trial, samples
     )
     model = DiffusionModel.of(fit, pairs[0][0])
-    share = max(
-        *map(DiffusionModel.of(trial, pairs[0][0]).least_share, late, trial.constants),
-        *map(model.least_share, samples, fit.constants),
+    misfit = model.misfit.fitted(
+        model.errors_on(samples, fit.constants),
+        DiffusionModel.of(trial, pairs[0][0]).errors_on(late, trial.constants),
     )
     progress("fits", 3, 3)
-    return replace(model, share=share, held_out=errors, notes=_notes(fit, fit_clock))
+    model = replace(model, misfit=misfit, held_out=errors)
+    if not errors.get(rival, math.nan) < CLEARLY_BETTER * errors["diffusion"]:
+        return replace(model, notes=_notes(fit, fit_clock))
+    replay = replace(_REPLAYS[rival](pairs, progress=progress), held_out=errors)
+    with suppress(InputError):
+        replay = replace(replay, runner_up=replace(model, notes=_notes(fit, fit_clock)))
+    return replay
 
 
 def _checked(recordings: Sequence[Pair], method: str, fit_clock: bool) -> list[Pair]:
@@ -111,7 +114,11 @@ def _checked(recordings: Sequence[Pair], method: str, fit_clock: bool) -> list[P
 
 def _cut(sample: Sample) -> float:
     """The time of the first frame that is held out."""
-    return float(sample.times[-max(round(HELD_OUT * len(sample.times)), 1)])
+    count = max(round(HELD_OUT * len(sample.times)), 1)
+    # A replay can predict cooling only if it has seen some.
+    if (cooling := int((sample.times > sample.exposure.end_s).sum())) >= 2 * FEWEST_FRAMES:
+        count = min(count, cooling - max(cooling // 4, FEWEST_FRAMES))
+    return float(sample.times[-count])
 
 
 def _replay_error(
@@ -152,7 +159,7 @@ def _notes(fit: Fit, fit_clock: bool) -> tuple[str, ...]:
     """What the user should know. Raises `InputError` if the model does not explain the video."""
     notes = []
     signal = sum(np.nansum((s.frames - np.nanmean(s.frames)) ** 2) for s in fit.samples)
-    noise = sum(s.noise_k**2 * np.isfinite(s.frames).sum() for s in fit.samples)
+    noise = sum(sample.noise_squares for sample in fit.samples)
     unexplained = (fit.squares - noise) / max(signal - noise, 1e-9)
     remedy = "Check the exposure's times and path against the video" + (
         "." if fit_clock else ", or let the clock's offset be fitted."

@@ -99,12 +99,15 @@ def plan(
     tissues.DEPTH_MM.require("depth_mm", depth_mm)
     if vary not in ("duration", "power"):
         raise InputError(f'vary is {vary!r}; expected "duration" or "power".')
-    if model is not None and not isinstance(model, DiffusionModel):
-        raise InputError('Only a diffusion model can plan. Learn with method="diffusion".')
+    if not isinstance(model, LearnedModel | None):
+        raise InputError(f"The model is a {type(model).__name__}; expected one from laser.learn.")
+    model = model.physical() if model else None
     if model is None and not isinstance(optics, Optics):
         raise InputError("A plan needs the beam's optics, or a model learned from a recording.")
-    cap_c = min(model.constants.cap_c if model else math.inf, BOILING_C)
-    if not model or tissue is not None or depth_mm or limit_damage is not None or cap_c < BOILING_C:
+    cap_c = min(model.boils_c if model else math.inf, BOILING_C if tissue else math.inf)
+    # A video of boiling hides the absorbed power, which only a named tissue can then supply.
+    boiled = model and model.constants.cap_c < math.inf
+    if not model or tissue is not None or depth_mm or limit_damage is not None or boiled:
         require_depth(model, tissue, baseline_c)
     if baseline_c is None:
         assert model is not None
@@ -146,7 +149,7 @@ def plan(
         size = _whole_pulses(exposure, size)
     found = worst(size)
     ablates = bool(
-        np.mean(found.celsius.max(axis=1) >= BOILING_C) + np.mean(found.crater > 0) > 1 - confidence
+        np.mean((found.celsius.max(axis=1) >= cap_c) | (found.crater > 0)) > 1 - confidence
     )
     notes += _notes(ablates, limited, bool(depth_mm) or limit_damage is not None)
     low, median, high = np.quantile(found.celsius, [1 - level, 0.5, level], axis=0)

@@ -10,10 +10,11 @@ import numpy as np
 from tissuecast.laser.diffusion.posterior import OWN, Belief, Fit, predicted
 from tissuecast.laser.diffusion.samples import Sample
 from tissuecast.laser.model.effective import Constants, Course, Resolution
-from tissuecast.laser.model.tissues import BOILING_C
+from tissuecast.laser.model.tissues import BOILING_C, DRY_C
 
 _WET_MM2_PER_S = 0.13
 _HOT_C = 55.0
+_CLEARLY_BOILS = 0.7
 
 
 def rough_fit(samples: Sequence[Sample], in_mm: bool, fit_clock: bool) -> Fit:
@@ -23,10 +24,13 @@ def rough_fit(samples: Sequence[Sample], in_mm: bool, fit_clock: bool) -> Fit:
     plain = _regridded(start.refined(3, most=6))
     if peak < _HOT_C:
         return plain
-    forms = [_with(plain, radiation=Belief(plain.beliefs[0]["loss"].centre, 1.5))]
-    if boiling := _boiling(start, peak):
-        forms.append(boiling)
-    return min((_regridded(form.refined(3, most=8)) for form in forms), key=lambda fit: fit.squares)
+    dry = _with(plain, radiation=Belief(plain.beliefs[0]["loss"].centre, 1.5))
+    dry = _regridded(dry.refined(3, most=8))
+    if not (boiling := _boiling(start, peak)):
+        return dry
+    # A cap that is not there would hide every higher temperature, so the video must call for it.
+    boiling = _regridded(boiling.refined(3, most=8))
+    return boiling if boiling.excess < _CLEARLY_BOILS * dry.excess else dry
 
 
 def final_fit(rough: Fit, samples: Sequence[Sample]) -> Fit:
@@ -104,7 +108,7 @@ def _best_gain(course: Course, constants: Constants, sample: Sample) -> tuple[Co
 
 def _boiling(start: Fit, peak_c: float) -> Fit | None:
     """The start for a surface that boils, unless it gets too hot to be wet."""
-    if peak_c > 1.3 * BOILING_C:
+    if peak_c > DRY_C:
         return None
     fit = _with(start, cap_c=Belief(BOILING_C, 10))
     if any(sample.clipped.any() for sample in start.samples):

@@ -11,15 +11,18 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tissuecast.core import archive
+from tissuecast.core.limits import Limit
+from tissuecast.laser.diffusion.band import Errors, Misfit
 from tissuecast.laser.diffusion.posterior import NUDGE, Fit, moved
 from tissuecast.laser.diffusion.samples import Sample
 from tissuecast.laser.diffusion.tracking import DEPTHS_MM, Region, Tracker
 from tissuecast.laser.learned import LearnedModel, shared_fields
 from tissuecast.laser.model.effective import Constants, Course, Resolution
 from tissuecast.laser.model.exposure import Array, Exposure
-from tissuecast.laser.model.tissues import BOILING_C, Tissue
+from tissuecast.laser.model.tissues import BOILING_C, DRY_C, Tissue
 
-_NUMBERS = ("noise_k", "share", "hottest_c", "saturation_c")
+SATURATION_C = Limit(-50, 1e4, "Give the highest temperature that the camera shows")
+_NUMBERS = ("noise_k", "hottest_c", "saturation_c")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,10 +30,11 @@ class DiffusionModel(LearnedModel):
     """Effective constants, their uncertainty, and the error that they leave.
 
     A prediction's variance is the sum of three: that which `covariance` gives it, noise_k², and
-    share² × the pixel's rise × the frame's highest rise.
+    that of `misfit`.
 
     Attributes:
-        constants: With the first recording's place, clock and ambient temperature.
+        constants: With the first recording's clock and ambient temperature, and the offset in place
+            of the first whose exposure states a place.
         covariance: Of the constants named in `free`, or of their logs if they are positive.
         spot: Where a spot with no stated place goes, in the exposure's coordinates.
         hottest_c: The highest temperature that it learned from.
@@ -46,20 +50,25 @@ class DiffusionModel(LearnedModel):
     noise_k: float
     hottest_c: float
     saturation_c: float
-    share: float = 0.0
+    misfit: Misfit
 
     @classmethod
     def of(cls, fit: Fit, video: xr.DataArray) -> "DiffusionModel":
         """The model of a fit whose first sample came from `video`."""
         first = fit.samples[0]
-        middle = (first.exposure.extent[0] + first.exposure.extent[1]) / 2
+        offsets = [np.array([own.x, own.y]) for own in fit.constants]
+        stated = [
+            o for o, s in zip(offsets, fit.samples, strict=True) if s.exposure.path is not None
+        ]
+        offset = stated[0] if stated else np.zeros(2)
+        middle = np.mean(first.exposure.extent, axis=0) + offsets[0] - offset
         clipped = np.concatenate([sample.frames[sample.clipped] for sample in fit.samples])
         assert fit.covariance is not None
         return cls(
             y=video["y"].values.astype(float),
             x=video["x"].values.astype(float),
             pixel_mm=video.attrs.get("pixel_mm"),
-            constants=Constants(*map(float, fit.constants[0])),
+            constants=Constants(*map(float, fit.constants[0]._replace(x=offset[0], y=offset[1]))),
             free=tuple(fit.beliefs[0]),
             covariance=fit.covariance,
             resolution=fit.resolution,
@@ -67,16 +76,34 @@ class DiffusionModel(LearnedModel):
             noise_k=first.noise_k,
             hottest_c=max(sample.peak_c for sample in fit.samples),
             saturation_c=float(clipped.min(initial=video.attrs.get("saturation_c", math.inf))),
+            misfit=Misfit(
+                max(
+                    float(sample.times[-1] - own.clock_s - sample.exposure.start_s)
+                    for sample, own in zip(fit.samples, fit.constants, strict=True)
+                )
+            ),
         )
+
+    @property
+    def share(self) -> float:
+        """The model's own error, as a share of the highest rise."""
+        return self.misfit.share
+
+    @property
+    def boils_c(self) -> float:
+        """Its cap, or else 100 °C; infinite for a material that was seen to pass that by far."""
+        return min(self.constants.cap_c, BOILING_C if self.hottest_c <= DRY_C else math.inf)
 
     def predict(self, exposure: Exposure, times: ArrayLike) -> xr.Dataset:
         times = self._times(times)
         shape = (len(times), len(self.y), len(self.x))
         mean = np.full(shape, self.constants.ambient_c, np.float32)
-        sd = np.full(shape, math.hypot(self.noise_k, self.sd_of("ambient_c")), np.float32)
+        unheated = math.hypot(self.noise_k, self.sd_of("ambient_c"), self.misfit.floor_k)
+        sd = np.full(shape, unheated, np.float32)
+        ages, pixel = self._ages(exposure, times), self._pixel
         for frame, rise, variance in self._frames(exposure, times):
             mean[frame] += rise
-            sd[frame] = np.sqrt(variance + self.share**2 * _envelope(rise))
+            sd[frame] = np.sqrt(variance + self.misfit.variance(rise, pixel, ages[frame]))
         prediction = self._prediction(times, mean, sd)
         if mean.max() > BOILING_C > self.hottest_c and self.constants.cap_c == math.inf:
             prediction.attrs["caution"] = (
@@ -92,34 +119,57 @@ class DiffusionModel(LearnedModel):
         baseline_c: float | None = None,
         depths_mm: ArrayLike = DEPTHS_MM,
         region: Region | None = None,
+        saturation_c: float | None = None,
     ) -> Tracker:
         """A fresh `Tracker`. With a tissue and its baseline it also follows depth and damage.
 
         Args:
             region: The rows and columns to follow, as slices, if not the whole frame.
+            saturation_c: Where the camera clips, if the recording neither said nor showed it.
         """
-        return Tracker(self, tissue, baseline_c, depths_mm, region)
+        model = self
+        if saturation_c is not None:
+            SATURATION_C.require("saturation_c", saturation_c)
+            model = replace(self, saturation_c=saturation_c)
+        return Tracker(model, tissue, baseline_c, depths_mm, region)
+
+    def physical(self) -> "DiffusionModel":
+        return self
 
     def sd_of(self, name: str) -> float:
         """The standard deviation of a free constant, or of its log if it is positive."""
         return math.sqrt(self.covariance.diagonal()[self.free.index(name)])
 
-    def least_share(self, sample: Sample, constants: Constants) -> float:
-        """The `share` at which the 95% band holds 95% of the sample's heated pixels."""
-        seen = replace(self, y=sample.y, x=sample.x, constants=constants)
-        frames = np.full(sample.frames.shape, constants.ambient_c)
-        variance, envelope = np.full(frames.shape, self.noise_k**2), np.zeros(frames.shape)
-        for frame, rise, own in seen._frames(sample.exposure, sample.times):
-            frames[frame] += rise
-            variance[frame], envelope[frame] = own, _envelope(rise)
-        heated = envelope > max(0.01 * envelope.max(), 1e-12)
-        needed = ((sample.misfit(frames) / 1.96) ** 2 - variance)[heated] / envelope[heated]
-        return math.sqrt(max(np.quantile(needed, 0.95), 0)) if heated.any() else 0.0
+    def errors_on(self, samples: Sequence[Sample], constants: Sequence[Constants]) -> Errors:
+        """Of each sample's heated frames, given its own constants."""
+        parts = [Errors(np.empty((3, 0)), np.empty(0), np.empty(0))]
+        for sample, own in zip(samples, constants, strict=True):
+            seen = replace(self, y=sample.y, x=sample.x, constants=own, spot=np.zeros(2))
+            ages = seen._ages(sample.exposure, sample.times)
+            for frame, rise, variance in seen._frames(sample.exposure, sample.times):
+                error = sample.misfit(own.ambient_c + rise, frame)
+                kept = error != 0
+                terms = self.misfit.terms(rise, seen._pixel, ages[frame])
+                parts.append(Errors(terms[:, kept], variance[kept], error[kept] ** 2))
+        return Errors(*map(np.hstack, zip(*parts, strict=True)))
 
     def save(self, path: str | PathLike[str]) -> None:
+        archive.save(path, "laser diffusion model", self.content())
+
+    def content(self) -> dict[str, Any]:
+        """What `restore` makes this model from."""
         content = {name: getattr(self, name) for name in (*_NUMBERS, "free", "covariance", "spot")}
-        content |= {"constants": self.constants._asdict(), "resolution": self.resolution._asdict()}
-        archive.save(path, "laser diffusion model", self._shared_content() | content)
+        parts = {
+            name: getattr(self, name)._asdict() for name in ("constants", "resolution", "misfit")
+        }
+        return self._shared_content() | content | parts
+
+    @property
+    def _pixel(self) -> float:
+        return float(np.ptp(self.x) + np.ptp(self.y)) / max(len(self.x) + len(self.y) - 2, 1)
+
+    def _ages(self, exposure: Exposure, times: Array) -> Array:
+        return times - self.constants.clock_s - exposure.start_s
 
     def _frames(self, exposure: Exposure, times: Array) -> Iterator[tuple[int, Array, Array]]:
         """Each heated frame's number, its rise, and its variance from the fit and the noise."""
@@ -147,9 +197,5 @@ def restore(content: Mapping[str, Any]) -> DiffusionModel:
         free=tuple(content["free"]),
         constants=Constants(**content["constants"]),
         resolution=Resolution(**content["resolution"]),
+        misfit=Misfit(**content["misfit"]),
     )
-
-
-def _envelope(rise: Array) -> Array:
-    """What the model's own error scales with, squared: a misplaced spot errs most on its flanks."""
-    return np.abs(rise) * max(rise.max(), 0)

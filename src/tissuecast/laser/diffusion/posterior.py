@@ -54,6 +54,11 @@ class Fit:
     squares: float = math.inf
     scale: float = math.inf
 
+    @property
+    def excess(self) -> float:
+        """The part of `squares` that noise does not explain, but no less than a tenth of it."""
+        return max(self.squares - sum(s.noise_squares for s in self.samples), self.squares / 10)
+
     def courses(self) -> list[Course]:
         """They run on past the last frame, so that the clock has room to move."""
         courses = []

@@ -10,7 +10,7 @@ from scipy import ndimage
 from tissuecast.core.errors import InputError
 from tissuecast.laser.gaussians.spots import background
 from tissuecast.laser.model.exposure import Array, Exposure
-from tissuecast.laser.recordings.video import clip_levels, frames_per_block, pixel_grid
+from tissuecast.laser.recordings.video import clip_level, clip_levels, frames_per_block, pixel_grid
 
 MOST_VALUES = 150_000
 MOST_FRAMES = 200
@@ -48,16 +48,21 @@ class Sample:
         """The hottest that it gets, were one frame's spike left out."""
         return float(np.sort(np.fmax.reduce(self.frames, axis=(1, 2), initial=-np.inf))[-2:][0])
 
+    @property
+    def noise_squares(self) -> float:
+        return self.noise_k**2 * int(np.isfinite(self.frames).sum())
+
     def before(self, time_s: float) -> "Sample":
         return self._part(self.times < time_s)
 
     def since(self, time_s: float) -> "Sample":
         return self._part(self.times >= time_s)
 
-    def misfit(self, predicted: Array) -> Array:
+    def misfit(self, predicted: Array, frames: int | slice = slice(None)) -> Array:
         """Predicted less measured; zero where masked, or clipped and predicted to be hotter."""
-        error = np.nan_to_num(predicted - self.frames)
-        return np.where(self.clipped, np.minimum(error, 0), error)
+        error = predicted - self.frames[frames]
+        error[np.isnan(error) | (self.clipped[frames] & (error > 0))] = 0
+        return error
 
     def _part(self, kept: NDArray[np.bool_]) -> "Sample":
         return replace(
@@ -81,13 +86,15 @@ def take_sample(video: xr.DataArray, exposure: Exposure, *, any_clock: bool = Fa
         levels = clip_levels(block, video.attrs.get("saturation_c"))[1]
         frames[start : start + step] = block[:, rows, columns]
         clipped.append(block[:, rows, columns] >= levels[:, None, None])
+    # The top of a small spot clips too few pixels to show in one frame, but shows across frames.
+    across_frames = frames >= clip_level(frames)
     return Sample(
         exposure,
         times[picks],
         y,
         x,
         frames,
-        np.concatenate(clipped),
+        np.concatenate(clipped) | across_frames,
         centre,
         width,
         pixel,
@@ -126,14 +133,14 @@ def _scout(
     if usable.sum() < 3:
         raise InputError("Fewer than 3 frames hold any temperature. Check the recording's mask.")
     block, picks = block[usable], picks[usable]
-    ambients, noises = background(block)
-    noise = max(float(np.nanmedian(np.append(noises, 0))), 1e-3)
+    noise = max(float(np.median(np.nan_to_num(background(block)[1]))), 1e-3)
+    coolest = np.fmin.reduce(block, axis=0)
     # What is always hot is not the laser's doing, and neither is the drift of a whole frame.
-    block -= ambients[:, None, None].astype(np.float32)
+    block -= np.array([_unheated(frame) for frame in block], np.float32)[:, None, None]
     block -= np.fmin.reduce(block, axis=0)
     block = np.nan_to_num(block[picks >= first], copy=False)
     warm = ndimage.uniform_filter(block.mean(axis=0), 3)
-    warm -= np.median(warm)
+    warm -= _unheated(warm)
     if not warm.max() > 1.5 * noise:
         raise InputError(
             "The recording shows no spot: no place warms by more than its noise while the laser is "
@@ -144,7 +151,7 @@ def _scout(
     weight = np.where(heated, warm, 0) ** 2
     x, y = video["x"].values, video["y"].values
     centre = np.array([weight.sum(axis=0) @ x, weight.sum(axis=1) @ y]) / weight.sum()
-    rises = block[:, heated] - np.median(block, axis=(1, 2))[:, None]
+    rises = block[:, heated] - np.array([[_unheated(frame)] for frame in block])
     peaks = rises.max(axis=1)
     early = rises[np.argmax(peaks > peaks.max() / 4)]
     width = np.sqrt(max((early > early.max() / 2).sum(), 1) / (2 * np.pi * np.log(2)))
@@ -154,4 +161,11 @@ def _scout(
         np.clip(np.ceil(np.sqrt(area / 1600)), 1, max(width / 1.5, np.sqrt(area) / 150, 1))
     )
     rows, columns = (slice(max(s.start - margin, 0), s.stop + margin, stride) for s in box)
-    return rows, columns, centre, float(width * pixel), float(np.median(ambients)), noise
+    # The lowest of some thirty readings is two deviations of noise too low.
+    ambient = _unheated(coolest[rows, columns]) + 2 * noise
+    return rows, columns, centre, float(width * pixel), ambient, noise
+
+
+def _unheated(frame: Array) -> float:
+    """The level of the cool part of a frame. The median would not do where the spot fills it."""
+    return float(np.nanquantile(frame, 0.1))

@@ -99,8 +99,7 @@ class Tracker:
             self._below = Depths(model, as_tissue(tissue), constants.ambient_c, block, depths_mm)
         self.depths_mm = self._below.depths_mm if self._below else np.empty(0)
         self.notes = (damage.NOT_VALIDATED,) if self._below else ()
-        # A material that was seen above the boil, and did not stop there, is not wet.
-        self._boils_c = min(constants.cap_c, BOILING_C if model.hottest_c < BOILING_C else math.inf)
+        self._boils_c = min(constants.cap_c, model.boils_c)
         self._time_s: float | None = None
         self._given: tuple[Exposure, ...] | tuple[None] = (None,)
         self._place, self._frame = model.spot, b""

@@ -48,8 +48,8 @@ def heating(
     edges = half_space.age_edges(exposure, usual, times[-1], 0.1)
     if len(times) * len(edges) > MOST_TERMS:
         raise InputError(
-            f"The beam travels {exposure.speed * exposure.duration_s:,.0f} mm, too far to plan for. "
-            "Give a shorter exposure."
+            f"The beam travels {exposure.speed * exposure.duration_s:,.0f} mm, too far to plan "
+            "for. Give a shorter exposure."
         )
     crater = _crater(exposure, draws, usual, boiling, latent)
     kernel = half_space.on_axis(draws, np.maximum(depth - crater, 0), edges)

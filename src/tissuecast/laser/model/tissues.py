@@ -8,6 +8,8 @@ from tissuecast.core.limits import Limit
 from tissuecast.laser.model.damage import LIVER, SKIN, Arrhenius
 
 BOILING_C = 100.0
+DRY_C = 130.0
+"""A surface that is seen hotter than this is not held down by boiling water."""
 LATENT_J_PER_MM3 = 2.26
 BASELINE_C = Limit(0, 42, "Give the tissue's temperature before the laser, in °C")
 DEPTH_MM = Limit(0, 100, "Give the depth below the surface in mm")

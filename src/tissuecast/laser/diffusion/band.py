@@ -1,0 +1,61 @@
+"""The error that a fitted heat equation still makes, and how it is spread over a frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tissuecast.laser.model.exposure import Array
+
+_ITERATIONS = 40
+_MOST_DRIFT = 10.0
+
+
+class Errors(NamedTuple):
+    """Over pixels: `Misfit.terms`, the variance from the noise and the fit, the squared error."""
+
+    terms: Array
+    known: Array
+    squares: Array
+
+
+class Misfit(NamedTuple):
+    """For a rise u, a variance of floor_k² + (share² u max u + wander² |∇u|²) drift².
+
+    The terms are an uneven background, a spot of the wrong height or shape, and one in the wrong
+    place. The last two are biases, not noise: once the exposure is older than any that was seen,
+    they grow in proportion, with drift = age / span_s, from 1 to 10.
+
+    Attributes:
+        span_s: The longest time from a laser's start to a frame that was learned from.
+        wander: In the recording's unit of length.
+    """
+
+    span_s: float
+    floor_k: float = 0.0
+    share: float = 0.0
+    wander: float = 0.0
+
+    def terms(self, rise: Array, pixel: float, age_s: float) -> Array:
+        """What the squares of the three sizes multiply, over (term, y, x)."""
+        slopes = sum(np.gradient(rise, pixel, axis=a) ** 2 for a in (0, 1) if rise.shape[a] > 1)
+        height = np.abs(rise) * max(rise.max(), 0)
+        drift = min(max(age_s / self.span_s, 1), _MOST_DRIFT)
+        return np.stack(np.broadcast_arrays(1.0, drift**2 * height, drift**2 * slopes))
+
+    def variance(self, rise: Array, pixel: float, age_s: float) -> Array:
+        return np.tensordot(np.square(self[1:]), self.terms(rise, pixel, age_s), 1)
+
+    def fitted(self, learned: Errors, held_out: Errors) -> "Misfit":
+        """The likeliest sizes, with as much weight on the held-out errors as on the others.
+
+        The held-out frames alone would not do, since they may all be cool.
+        """
+        terms, known, squares = map(np.hstack, zip(learned, held_out, strict=True))
+        counts = np.array([len(learned.known), len(held_out.known)])
+        weighted = terms / np.repeat(counts, counts)
+        sizes = squares.mean() / (3 * terms.mean(axis=1) + 1e-30)
+        for _ in range(_ITERATIONS):
+            # Each factor is 1 where the normal likelihood is level, and keeps its size positive.
+            precision = 1 / (known + sizes @ terms)
+            sizes *= (weighted @ (squares * precision**2)) / (weighted @ precision + 1e-30)
+        return Misfit(self.span_s, *np.sqrt(sizes).tolist())
