@@ -14,7 +14,7 @@ from scipy import special
 
 import tissuecast as tc
 from tissuecast.cli.progress import show_progress
-from tissuecast.skin.emulation import emulate
+from tissuecast.skin.simulations import RunCache, Simulations
 from validation.skin_cases import RATIOS, expansions, relative_l2, stored
 
 CHECKED = [*RATIOS, "new_skin_cm2"]
@@ -57,7 +57,8 @@ if __name__ == "__main__":
             for name, expansion in expansions(prior).items():
                 running = {"workers": options.workers, "progress": progress}
                 fresh = fresh_runs(expansion, options.fresh, **running, **stored(prior, name))
-                emulator = emulate(expansion, None, options.seed, **running)
+                work = Simulations(None, options.seed, cache=RunCache(), **running)
+                emulator = work.curves(name, expansion)
                 found[name] = scores(emulator, fresh)
         table = pd.concat(found)
         for score in ("l2_percent", "rmse_percent_of_sd"):

@@ -6,8 +6,8 @@ import pytest
 import tissuecast as tc
 from tissuecast import skin
 from tissuecast.core.progress import silent
-from tissuecast.skin.emulation import emulate
 from tissuecast.skin.prior import assumptions
+from tissuecast.skin.simulations import Simulations
 from validation.skin_cases import expansions
 from validation.skin_surrogates import fresh_runs, scores
 
@@ -108,7 +108,7 @@ def test_many_failed_runs_stop_the_forecast(monkeypatch):
 
 def test_the_surrogate_is_accurate_on_fresh_runs():
     expansion = expansions("published")["forehead"]
-    emulator = emulate(expansion, 20, 0, 1, silent)
+    emulator = Simulations(20, 0, 1, skin.RunCache(), silent).curves("forehead", expansion)
     table = scores(emulator, fresh_runs(expansion, 15, workers=1))
     assert table["l2_percent"].max() < 0.1
     assert table["rmse_percent_of_sd"].max() < 5

@@ -41,7 +41,7 @@ def headline(plan: Plan) -> str:
     if plan.found:
         fills = counted(schedule.fills, "more fill") if schedule.fills else "no more fills"
         claim = (
-            f"{fills} and removal on day {schedule.removal_day:g} give a chance of "
+            f"a plan of {fills} and removal on day {schedule.removal_day:g} gives a chance of "
             f"{chance(schedule.chance_of_cover)} of covering {what}"
         )
     elif plan.obstacle == "size":

@@ -30,7 +30,7 @@ def misses(fit: VisitFit) -> go.Figure:
     rows, most = fit.measurements, 6
     scores = ((rows["value"] - rows["fitted"]) / rows["error"]).to_numpy()
     used = (rows["verdict"] == "used").to_numpy()
-    figure = new_figure(280, xaxis_title="Day", yaxis_title="Measured less fitted, in errors")
+    figure = new_figure(280, xaxis_title="Day", yaxis_title="Miss, in errors")
     figure.add_hrect(-2, 2, fillcolor=tint(MUTED, 0.1), line_width=0)
     for chosen, name, marker in (
         (used, "Used", {"color": AREAS["new_skin_cm2"][1]}),

@@ -90,8 +90,9 @@ def headline(forecast: Forecast) -> str:
     """One sentence: the new skin, the chance of cover, and whether the evidence applies."""
     new_skin, case = forecast.to_dict()["new_skin_cm2"], forecast.case
     day, *others = {each.protocol.days[-1] for each in case.placements}
+    when = "" if others else f" for day {day:g}"
     claim = (
-        f"the forecast{'' if others else f' for day {day:g}'} is {amount(new_skin['mean'])} cm² of new skin "
+        f"the forecast{when} is {amount(new_skin['mean'])} cm² of new skin "
         f"(95% range {span('new_skin_cm2', new_skin)} cm²)"
     )
     if (share := forecast.chance_of_cover) is not None:

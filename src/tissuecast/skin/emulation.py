@@ -69,14 +69,6 @@ class Emulator:
         return outputs.copy(data=data)
 
 
-def emulate(
-    expansion: Expansion, runs: int | None, seed: int, workers: int | None, progress: Progress
-) -> Emulator:
-    """The surrogate of the `OUTPUTS`, from runs that are made afresh."""
-    ensemble = explore(expansion, runs, seed, workers, progress)
-    return Emulator.fit(expansion, ensemble, ensemble.outputs[list(OUTPUTS)])
-
-
 def explore(
     expansion: Expansion, runs: int | None, seed: int, workers: int | None, progress: Progress
 ) -> Ensemble:

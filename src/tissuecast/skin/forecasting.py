@@ -14,7 +14,6 @@ from tissuecast.skin.expansion import expansions
 from tissuecast.skin.patient import Patient, covered, prior_space, unknowns
 from tissuecast.skin.prior import Prior
 from tissuecast.skin.results import TOTALS, Calibration, ExpanderForecast, Forecast
-from tissuecast.skin.simulation import OUTPUTS
 from tissuecast.skin.simulations import RunCache, Simulations
 from tissuecast.skin.visit_fit import fit_visits
 
@@ -57,9 +56,7 @@ def forecast(
     centrals, emulators = {}, {}
     for name, each in simulators.items():
         centrals[name] = simulations.central(name, each)
-        emulators[name] = simulations.emulator(
-            name, each, OUTPUTS, lambda runs: runs.outputs[list(OUTPUTS)]
-        )
+        emulators[name] = simulations.curves(name, each)
     fit, space = fit_visits(case, simulators, simulations), prior_space(simulators, case)
     patient = Patient(emulators, TOTALS)
     outcomes = patient.draw(fit.space(space, seed) if fit else space, seed, progress)

@@ -20,7 +20,7 @@ from tissuecast.skin.expansion import Expansion
 from tissuecast.skin.model.expanders import Round
 from tissuecast.skin.model.mesh import Resolution
 from tissuecast.skin.model.protocol import Protocol
-from tissuecast.skin.simulation import simulate
+from tissuecast.skin.simulation import OUTPUTS, simulate
 
 FEWEST_RUNS, MOST_RUNS = 5, 1000
 COARSE = Resolution(refinement=0.5, layers=1, steps_per_week=1)
@@ -102,6 +102,10 @@ class Simulations:
             return Emulator.fit(expansion, runs, read(runs))
 
         return self.cache.get((_key(expansion), self.runs, self.seed, what), make)
+
+    def curves(self, name: str, expansion: Expansion) -> Emulator:
+        """The surrogate of the `OUTPUTS` over all days."""
+        return self.emulator(name, expansion, OUTPUTS, lambda runs: runs.outputs[list(OUTPUTS)])
 
     def central(self, name: str, expansion: Expansion) -> xr.Dataset:
         """The run, with its fields, at the middle of every range."""
