@@ -22,6 +22,7 @@ app = App(
 # A command is imported only when it is used, so its line of help stands here.
 app.command("tissuecast.cli.skin:app", name="skin", help="Skin growing over a tissue expander.")
 app.command("tissuecast.cli.stent:app", name="stent", help="An artery narrowing after a stent.")
+app.command("tissuecast.cli.laser:app", name="laser", help="Tissue heating under a laser.")
 app.command("tissuecast.cli.study:study", help="Study your own simulator, from runs to a report.")
 app.command("tissuecast.cli.surrogates:fit", help="Fit a surrogate to tables of runs.")
 app.command("tissuecast.cli.surrogates:predict", help="Predict from a saved surrogate.")

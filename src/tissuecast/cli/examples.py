@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+from itertools import chain
 from pathlib import Path
 
 from tissuecast.cli.options import Json
@@ -20,7 +21,7 @@ def examples(folder: Path, /, *, json: Json = False) -> None:
     """
     written, kept = [], []
     try:
-        for name, contents in _shipped(files("tissuecast") / "examples", Path()):
+        for name, contents in chain(_shipped(files("tissuecast") / "examples", Path()), _made()):
             target = folder / name
             if not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -50,3 +51,12 @@ def _shipped(source: Traversable, within: Path) -> Iterator[tuple[Path, bytes]]:
             yield within / item.name, item.read_bytes()
         elif item.name != "__pycache__":  # pip compiles the examples that are Python.
             yield from _shipped(item, within / item.name)
+
+
+def _made() -> Iterator[tuple[Path, bytes]]:
+    """The laser's recordings, which the solver makes in a moment."""
+    from tissuecast.laser.examples import EXAMPLES, example
+
+    for name in EXAMPLES:
+        recording = example(name)[0].to_netcdf(engine="h5netcdf")
+        yield Path("laser", f"synthetic-{name}.nc"), bytes(recording)

@@ -24,3 +24,14 @@ Workers = Annotated[
         help="Processes to run at once; by default one for each core. Results do not depend on it.",
     ),
 ]
+
+
+def given(options: object) -> dict:
+    """The options of one group that were given."""
+    values = vars(options) if options else {}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def flag(name: str) -> str:
+    """The option that sets an argument."""
+    return "--" + name.replace("_", "-")

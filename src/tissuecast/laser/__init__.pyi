@@ -2,6 +2,12 @@ from .diffusion.model import DiffusionModel as DiffusionModel
 from .diffusion.tracking import Beam as Beam
 from .diffusion.tracking import State as State
 from .diffusion.tracking import Tracker as Tracker
+from .examples import example as example
+from .findings.comparisons import compare as compare
+from .findings.comparisons import review as review
+from .findings.outlooks import outlook as outlook
+from .findings.surveys import survey as survey
+from .findings.tracks import track as track
 from .gaussians.log_fit import fit_log_spots as fit_log_spots
 from .gaussians.profiles import fit_profiles as fit_profiles
 from .gaussians.scan_model import ScanModel as ScanModel

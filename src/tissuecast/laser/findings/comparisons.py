@@ -1,0 +1,144 @@
+"""A learned model beside a recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from tissuecast.core.errors import InputError
+from tissuecast.laser.diffusion.model import DiffusionModel
+from tissuecast.laser.diffusion.samples import take_sample
+from tissuecast.laser.findings import summaries
+from tissuecast.laser.findings.summaries import Z_95, Summary
+from tissuecast.laser.findings.windows import require_same_pixels
+from tissuecast.laser.gaussians.replay import ReplayModel, ambient_of, checked_pairs
+from tissuecast.laser.gaussians.spot_model import SpotModel
+from tissuecast.laser.learned import LearnedModel, Pair
+from tissuecast.laser.model.exposure import Array, Exposure
+from tissuecast.laser.recordings.video import DIMENSIONS
+
+_OTHER_AMBIENT_K = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Up to 200 frames of the pixels round the heated place.
+
+    Attributes:
+        frames: `measured`, `predicted` and `residual` over (time, y, x). A saturated pixel has no
+            residual where the prediction is hotter.
+        curves: Over time, the `measured` peak; the predicted peak's `mean`, `low` and `high`; and
+            the `rmse`.
+        coverage: The share of the pixels inside the 95% band.
+    """
+
+    video: xr.DataArray
+    exposure: Exposure
+    frames: xr.Dataset
+    curves: xr.Dataset
+    coverage: float
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> Summary:
+        peak_c = float(self.curves["measured"].max())
+        return {
+            "recording": summaries.of_recording(self.video),
+            "exposure": summaries.of_exposure(self.exposure),
+            "rmse_k": float((self.frames["residual"] ** 2).mean()) ** 0.5,
+            "coverage": self.coverage,
+            "measured_peak_c": peak_c,
+            "predicted_peak_c": float(self.curves["mean"].max()),
+            "cautions": [*summaries.recording_cautions(self.video, peak_c), *self.notes],
+        }
+
+
+def compare(
+    model: LearnedModel, video: xr.DataArray, exposure: Exposure, *, align: bool = True
+) -> Comparison:
+    """Predict a recording from its exposure.
+
+    Args:
+        align: Start from the recording's ambient temperature, and put a still spot with no stated
+            place where the recording shows it. The notes say so if either differs from the model's.
+    """
+    clock_s = model.constants.clock_s if isinstance(model, DiffusionModel) else 0.0
+    ((video, seen),) = checked_pairs([(video, exposure.shifted(clock_s))])
+    require_same_pixels(model, video)
+    sample, notes = take_sample(video, seen), []
+    shift, warmer = np.zeros(2), 0.0
+    gap = _spot(model) - sample.centre
+    if align and exposure.path is None and np.hypot(*gap) > sample.pixel:
+        shift = gap
+        notes.append("The spot is not where the model saw it, so the prediction was moved there.")
+    if align and abs(step := ambient_of(video, seen) - _ambient_c(model)) > _OTHER_AMBIENT_K:
+        warmer = step
+        notes.append(f"The prediction was shifted by {warmer:+.1f} K, to this recording's ambient.")
+    window = replace(model, x=sample.x + shift[0], y=sample.y + shift[1])
+    prediction = window.predict(exposure, sample.times).assign_coords(x=sample.x, y=sample.y)
+    mean, known = prediction["mean"] + warmer, np.isfinite(sample.frames)
+    residual = np.where(known, -sample.misfit(mean.values), np.nan)
+    frames = xr.Dataset(
+        {
+            "predicted": mean,
+            "measured": (DIMENSIONS, sample.frames),
+            "residual": (DIMENSIONS, residual),
+        }
+    )
+    curves = summaries.hottest(mean, prediction["sd"]).assign(
+        measured=frames["measured"].max(["y", "x"]),
+        rmse=(frames["residual"] ** 2).mean(["y", "x"]) ** 0.5,
+    )
+    inside = np.abs(residual) <= Z_95 * prediction["sd"].values
+    return Comparison(video, exposure, frames, curves, float(inside[known].mean()), tuple(notes))
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """A model, and how it fits the first of the recordings that it learned from."""
+
+    model: LearnedModel
+    recordings: Sequence[Pair]
+    fit: Comparison
+
+    def to_dict(self) -> Summary:
+        model, fit = self.model, self.fit.to_dict()
+        others = [summaries.recording_cautions(video, 0) for video, _ in self.recordings[1:]]
+        cautions = [*fit.pop("cautions"), *(each for own in others for each in own), *model.notes]
+        summary = {
+            "method": model.method,
+            "held_out_rmse_k": dict(model.held_out),
+            "recordings": [summaries.of_recording(video) for video, _ in self.recordings],
+            "fit": fit,
+            "cautions": list(dict.fromkeys(cautions)),
+        }
+        if isinstance(model, DiffusionModel):
+            summary["effective_constants"] = {n: getattr(model.constants, n) for n in model.free}
+        if isinstance(model, SpotModel):
+            summary["frame_s"] = model.frame_s
+            summary["constants"] = summaries.of_constants(model.constants)
+        return summary
+
+
+def review(model: LearnedModel, recordings: Sequence[Pair]) -> Review:
+    """Set a model beside the recordings that `learn` made it from."""
+    video, exposure = recordings[0]
+    try:
+        fit = compare(model, video, exposure, align=False)
+    except InputError:
+        # A replay that saw too little cooling to learn from can be judged only on its heating.
+        first_end_s = exposure.starts_s[0] + exposure.lengths_s[0]
+        fit = compare(model, video.sel(time=slice(None, first_end_s)), exposure, align=False)
+    return Review(model, recordings, fit)
+
+
+def _ambient_c(model: LearnedModel) -> float:
+    assert isinstance(model, DiffusionModel | ReplayModel)
+    return model.ambient_c if isinstance(model, ReplayModel) else model.constants.ambient_c
+
+
+def _spot(model: LearnedModel) -> Array:
+    """Where in the picture the model puts a still spot with no stated place."""
+    if isinstance(model, DiffusionModel):
+        return model.spot + np.array([model.constants.x, model.constants.y])
+    return model.centre if isinstance(model, SpotModel) else np.full(2, np.nan)
