@@ -103,3 +103,13 @@ def test_dependent_inputs_and_unknown_groups_are_refused():
         tc.sobol_indices(Formula(ishigami), draws)
     with pytest.raises(tc.InputError, match="expected some of a, b"):
         tc.sobol_indices(Formula(ishigami), SQUARE, groups={"g": ["a", "z"]})
+
+
+def test_the_interval_of_a_learned_noises_share_counts_the_runs_that_it_was_learned_from():
+    def noisy(x, rng):
+        return {"y": 12**0.5 * x["a"] + rng.normal()}
+
+    space = tc.Space(a=(0, 1))
+    indices = tc.sobol_indices(tc.fit_gp(tc.run(noisy, space.sobol(50), workers=1)), space, 256)
+    # Half of the variance is noise, and a variance from 50 runs is off by a fifth.
+    assert float(indices.randomness_estimate.surrogate_error["y"]) > 0.9 * 0.25 * 0.2

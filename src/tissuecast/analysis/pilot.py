@@ -15,6 +15,7 @@ from tissuecast.core.errors import InputError
 REPEATS = 8
 MOST_RUNS = 2**17
 _PRICING_RUNS = 4
+_HALVINGS = 24
 # The pilot's figures are rough, and the costly model alone is the simpler estimator.
 _WORTHWHILE = 0.8
 
@@ -113,12 +114,13 @@ def _parts(points: Array, values: Array, gaps: Array) -> Array:
 def _left_by_sobol(n: Rows, inputs: int) -> Array:
     """What `n` Sobol points leave of each of `_parts` in a mean, where random points leave 1.
 
-    A scramble's points fall into blocks, one for each binary digit of their number, and a block
-    of b points leaves 1 / b² of a trend. So a few more points can be worse than a round number.
+    Halve an input's range k times. Where a cell holds an odd number of a scramble's points, one has
+    no partner in the cell's other half, and leaves 3 / 4^(k + 1) of a trend's variance. So a few
+    more points can be worse than a round number.
     """
-    each = n // SCRAMBLES
-    blocks = 2 ** np.arange(MOST_RUNS.bit_length())[:, None]
-    linear = ((each & blocks > 0) / blocks).sum(axis=0) / each
+    each, cells = n // SCRAMBLES, 2 ** np.arange(_HALVINGS)[:, None]
+    unpaired = cells - abs(each % (2 * cells) - cells)
+    linear = (0.75 * unpaired / cells**2).sum(axis=0) / each
     return np.stack([linear, each ** -min(1.0, 2 / inputs), np.ones(len(n))])
 
 

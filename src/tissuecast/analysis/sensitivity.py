@@ -181,6 +181,9 @@ def _of_surrogate(
         extrapolated, done = extrapolated + answer.extrapolated, done + len(rows)
         uncertain = uncertain or (with_error and bool(np.any(answer.sd)))
     error = _surrogate_error(surrogate, design, columns, sums, seed) if uncertain else 0.0
+    if pilot.noise_sd.any() and (counts := getattr(surrogate, "run_counts", None)):
+        # A variance that was learned from n runs is off by about √(2 / n) of itself.
+        error = np.hypot(error, sums.shift_with_noise(1 + np.sqrt(2 / counts[-1])))
     progress("indices", done, design.n)
     return _Found(columns, sums, design.n * design.width, pilot.failures, error, extrapolated)
 

@@ -49,6 +49,11 @@ class VarianceSums:
         scale = pooled[0] / len(usual)
         return [self._shares(pooled + scale * (self._block(f) - own)) - shares for f in others]
 
+    def shift_with_noise(self, factor: float) -> Array:
+        """How far the shares would move if the unseen noise were `factor` times as large."""
+        pooled = self._sums.sum(axis=0)
+        return self._shares(pooled, factor) - self._shares(pooled)
+
     def _block(self, values: Array, again: Array | None = None) -> Array:
         ends = values[:, :2] - self._origin
         steps = values[:, 2:] - values[:, :1]
@@ -65,11 +70,11 @@ class VarianceSums:
             ]
         )
 
-    def _shares(self, sums: Array) -> Array:
-        means = sums[1:] / sums[0]
+    def _shares(self, sums: Array, noise_factor: float = 1.0) -> Array:
+        means, unseen = sums[1:] / sums[0], noise_factor * self._unseen_noise
         mean, square, noise = means[:3]
         step, product, squared_step = np.split(means[3:], 3)
-        variance = square - mean**2 + self._unseen_noise
-        parts = [product - mean * step, squared_step - noise, noise + self._unseen_noise]
+        variance = square - mean**2 + unseen
+        parts = [product - mean * step, squared_step - noise, noise + unseen]
         varies = variance > (_ROUNDING * (self._origin + mean)) ** 2
         return np.vstack(parts) / np.where(varies, variance, np.nan)
