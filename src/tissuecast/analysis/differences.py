@@ -3,8 +3,7 @@
 What the pairs share cancels within each scramble, so a difference is surer than its two parts.
 """
 
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import xarray as xr
@@ -23,10 +22,10 @@ def mean_difference(first: Outcomes, second: Outcomes) -> Estimate[xr.Dataset]:
 
 
 def chance_difference(
-    first: Outcomes, second: Outcomes, output: Hashable, above: float, at: Mapping[str, Any]
+    first: Outcomes, second: Outcomes, output: Hashable, above: float
 ) -> Estimate[xr.DataArray]:
     """The chance that `output` exceeds `above` in `second`, less that in `first`."""
-    selection = first._sample.columns.select(output, at)
+    selection = first._sample.columns.select(output, None)
     event = selection, above, np.inf
     value = second._chance(*event)[0].clip(0, 1) - first._chance(*event)[0].clip(0, 1)
     error = _error(second._each_chance(*event) - first._each_chance(*event))

@@ -9,7 +9,7 @@ from tissuecast.cli.printing import to_json
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.stent.case import OUTPUTS
 from tissuecast.stent.comparison import Comparison
-from tissuecast.stent.estimates import AREA
+from tissuecast.stent.estimates import AREA, restenosis
 from tissuecast.stent.results import Forecast
 from tissuecast.stent.simulation import Simulation
 
@@ -75,6 +75,7 @@ def _runs(ensembles: Mapping[str, Ensemble], title: str) -> pd.DataFrame:
     tables = {}
     for name, runs in ensembles.items():
         last = runs.outputs.isel(day=-1, drop=True).to_dataframe()
+        last["restenosis"] = restenosis(runs.outputs).values.astype(int)
         failed = runs.failures.drop(columns="transient").rename(columns={"reason": "failure"})
         tables[name] = pd.concat([runs.inputs.join(last), failed]).sort_index()
     return pd.concat(tables, names=[title, "run"])

@@ -62,7 +62,7 @@ def ranking(sobol: Mapping[str, Any]) -> go.Figure:
         x=value,
         name="",
         orientation="h",
-        marker_color=["#aab4bd", *[COLOURS[0]] * len(total)],
+        marker_color=[tint(MUTED, 0.4), *[tint(COLOURS[0], 0.6)] * len(total)],
         error_x={"array": high - value, "arrayminus": value - low, "thickness": 1, "width": 3},
     )
     return figure.update_xaxes(range=[0, 1.02], tickformat=".0%")
@@ -100,7 +100,8 @@ def histograms(height: int = _HEIGHT) -> go.Figure:
     """Axes for `bars`, with the threshold of restenosis."""
     figure = new_figure(height, showlegend=False, barmode="overlay", bargap=0.04)
     figure.update_layout(xaxis_title=words.OUTPUT_NAMES[AREA], yaxis_title="Share of runs")
-    return figure.update_yaxes(tickformat=".0%").add_vline(RESTENOSIS_MM2, **_THRESHOLD)
+    figure.update_yaxes(tickformat=".0%")
+    return figure.add_vline(RESTENOSIS_MM2, annotation_position="top", **_THRESHOLD)
 
 
 def bin_edges(*areas: np.ndarray) -> np.ndarray:

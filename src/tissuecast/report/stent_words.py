@@ -27,7 +27,10 @@ FLOW_NAMES = {
     "scheduled": "Scheduled",
     "on-demand": "On demand",
 }
-RESTENOSIS = f"Restenosis is a neointima of over {RESTENOSIS_MM2} mm², half of the healthy lumen."
+RESTENOSIS = (
+    f"Restenosis is a neointima of over {RESTENOSIS_MM2} mm², half of the healthy lumen, or a "
+    "lumen that has closed."
+)
 FORECAST_TITLES = ("Mean", "Its 95% confidence interval", "SD", "95% of outcomes")
 COMPARISON_TITLES = (
     "Flow model",
@@ -99,12 +102,14 @@ def settings(case: Summary) -> list[tuple[str, str]]:
 
 
 def simulation_headline(summary: Summary) -> str:
+    grown = f"{summary['neointima_mm2'][-1]:.3f} mm² of neointima"
+    if summary["occluded"]:
+        return f"This run grows {grown} and closes the lumen, which counts as restenosis."
     side = "over" if summary["restenosis"] else "under"
-    closed = " The lumen has closed." * summary["occluded"]
     return (
-        f"By day {summary['day'][-1]} this run grows {summary['neointima_mm2'][-1]:.3f} mm² of "
-        f"neointima, {side} the {RESTENOSIS_MM2} mm² that counts as restenosis. It loses "
-        f"{summary['stenosis_percent'][-1]:.0f}% of the diameter at the narrowest place.{closed}"
+        f"By day {summary['day'][-1]} this run grows {grown}, {side} the {RESTENOSIS_MM2} mm² that "
+        f"counts as restenosis. It loses {summary['stenosis_percent'][-1]:.0f}% of the diameter at "
+        "the narrowest place."
     )
 
 
@@ -161,10 +166,10 @@ def difference(summary: Summary) -> str:
     first, second = names(summary)
     area = summary["difference"]["neointima_mm2"]
     low, high = area["confidence_interval"]
+    side = "more" if low > 0 else "less"
+    finding = f"These runs show {side} neointima with “{second}” than with “{first}”"
     if low <= 0 <= high:
-        finding = f"These runs do not tell which of {first} and {second} grows more neointima"
-    else:
-        finding = f"{second} grows {'more' if low > 0 else 'less'} neointima than {first}"
+        finding = f"These runs cannot tell the neointima with “{second}” from that with “{first}”"
     return (
         f"{finding}: the difference is {area['estimate']:+z.3f} mm² (95% confidence interval "
         f"{span('neointima_mm2', (low, high), '+')})."

@@ -2,6 +2,7 @@ from .case import Case as Case
 from .case_file import read_case as read_case
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
+from .estimates import restenosis as restenosis
 from .flows import FLOWS as FLOWS
 from .forecasting import forecast as forecast
 from .model.deployment import Struts as Struts

@@ -9,17 +9,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy import special, stats
 
 from tissuecast.analysis import finished, models
+from tissuecast.analysis.estimate import Estimate
 from tissuecast.analysis.models import Running
 from tissuecast.analysis.outcomes import Outcomes
 from tissuecast.analysis.scrambles import FEWEST_POINTS
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
+from tissuecast.stent import estimates
 from tissuecast.stent.case import Case, checked_case
-from tissuecast.stent.estimates import AREA, chance_of_restenosis, last_day, only, with_interval
+from tissuecast.stent.estimates import AREA, last_day, only, with_interval
 from tissuecast.stent.flows import FLOWS, TRUE, FlowModel, flow_model
 from tissuecast.stent.sampling import MOST_RUNS, Sampler
 
@@ -75,6 +78,11 @@ class FlowRuns:
     def outcomes(self) -> Outcomes:
         """Of the neointima's area, with the paper's bootstrap intervals."""
         return finished.of_ensembles(only(self.runs, [AREA])).bootstrap()
+
+    @cached_property
+    def chance_of_restenosis(self) -> Estimate[xr.DataArray]:
+        """On the last day, with a bootstrap interval. Show the case's `scope` with it."""
+        return estimates.chance_of_restenosis(estimates.severities(self.runs).bootstrap())
 
     @cached_property
     def areas(self) -> pd.DataFrame:
@@ -142,7 +150,7 @@ class Comparison:
             "aleatoric_sd_mm2": aleatoric,
             "coefficient_of_variation": sd["estimate"] / size,
             "aleatoric_coefficient_of_variation": aleatoric / size,
-            "chance_of_restenosis": with_interval(chance_of_restenosis(outcomes)),
+            "chance_of_restenosis": with_interval(own.chance_of_restenosis),
             "against_true_flow": None if own is true else _against(own.areas, true.areas),
         }
 

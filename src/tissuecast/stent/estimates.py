@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
+from tissuecast.analysis import differences, finished
 from tissuecast.analysis.estimate import Estimate
 from tissuecast.analysis.outcomes import Outcomes
 from tissuecast.core.ensemble import Ensemble
@@ -32,8 +34,35 @@ def last_day(outcomes: Outcomes) -> dict[str, Any]:
     return {"day": outcomes.outputs["day"].values[-1].item()}
 
 
-def chance_of_restenosis(outcomes: Outcomes) -> Estimate[xr.DataArray]:
-    return outcomes.chance(AREA, above=RESTENOSIS_MM2, at=last_day(outcomes))
+def restenosis(outputs: xr.Dataset) -> xr.DataArray:
+    """Whether a run, or each of many, ends with over 0.75 mm² of neointima or a closed lumen."""
+    return _severity(outputs) > RESTENOSIS_MM2
+
+
+def severities(*levels: Ensemble) -> Outcomes:
+    """What `restenosis` goes by, in the true runs and in any cheap ones."""
+    return finished.of_ensembles(
+        *(replace(runs, outputs=_severity(runs.outputs).to_dataset(name=AREA)) for runs in levels)
+    )
+
+
+def chance_of_restenosis(severities: Outcomes) -> Estimate[xr.DataArray]:
+    return severities.chance(AREA, above=RESTENOSIS_MM2)
+
+
+def change_of_chance(first: Outcomes, second: Outcomes) -> Estimate[xr.DataArray]:
+    """From one case's `severities` to another's."""
+    return differences.chance_difference(first, second, AREA, RESTENOSIS_MM2)
+
+
+def _severity(outputs: xr.Dataset) -> xr.DataArray:
+    """The last day's area, raised past the threshold if the lumen closed short of it.
+
+    A cheap run predicts this number better than it would the bare yes or no.
+    """
+    area = outputs[AREA].isel(day=-1, drop=True)
+    at_least = area.clip(min=np.nextafter(RESTENOSIS_MM2, np.inf))
+    return area.where(outputs.get("occluded", 0) == 0, at_least)
 
 
 def with_interval(estimate: Estimate[Any], output: str = AREA, **place: Any) -> dict[str, Any]:

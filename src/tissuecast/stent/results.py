@@ -13,9 +13,9 @@ from tissuecast.analysis.outcomes import Outcomes
 from tissuecast.analysis.sensitivity import Sensitivity, sobol_indices
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.core.errors import InputError
+from tissuecast.stent import estimates
 from tissuecast.stent.case import OUTPUTS, Case
-from tissuecast.stent.estimates import AREA, chance_of_restenosis, last_day, only, with_interval
-from tissuecast.stent.model.limits import RESTENOSIS_MM2
+from tissuecast.stent.estimates import AREA, last_day, only, with_interval
 from tissuecast.surrogates.fitting import fit_multifidelity
 
 _MOST_FITTED = 256
@@ -59,13 +59,12 @@ class Forecast:
     @cached_property
     def outcomes(self) -> Outcomes:
         """Of the area, the thickness and the stenosis, over `day`."""
-        levels = [self.runs] if self.cheap_runs is None else [self.runs, self.cheap_runs]
-        return finished.of_ensembles(*(only(level, OUTPUTS) for level in levels))
+        return finished.of_ensembles(*(only(level, OUTPUTS) for level in self._levels))
 
     @cached_property
     def chance_of_restenosis(self) -> Estimate[xr.DataArray]:
         """On the last day. Show `case.scope` with it."""
-        return chance_of_restenosis(self.outcomes)
+        return estimates.chance_of_restenosis(self._severities)
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -79,8 +78,8 @@ class Forecast:
         notes = [*self.case.cautions, *self.outcomes.notes, *self.remarks]
         if closed := int(self.runs.outputs.get("occluded", np.zeros(1)).sum()):
             notes.append(
-                f"The lumen closed in {closed:,} of {len(self.runs):,} runs, which keep the values "
-                "of that day."
+                f"The lumen closed in {closed:,} of {len(self.runs):,} runs. They count as "
+                "restenosis, and keep the values of that day."
             )
         return tuple(notes)
 
@@ -93,8 +92,7 @@ class Forecast:
         space = self.case.space
         if space is None or not np.ptp(self.runs.outputs[AREA].values[:, -1]):
             return None
-        levels = [level for level in (self.cheap_runs, self.runs) if level is not None]
-        firsts = [level.take(level.inputs.index[:_MOST_FITTED]) for level in levels]
+        firsts = [level.take(level.inputs.index[:_MOST_FITTED]) for level in self._levels[::-1]]
         finals = [
             replace(
                 level,
@@ -115,7 +113,7 @@ class Forecast:
             raise InputError("Two cases are compared on equal numbers of runs and of days.")
         return Difference(
             differences.mean_difference(first, second),
-            differences.chance_difference(first, second, AREA, RESTENOSIS_MM2, last_day(first)),
+            estimates.change_of_chance(self._severities, self.other._severities),
         )
 
     @cached_property
@@ -148,6 +146,14 @@ class Forecast:
                 "chance_of_restenosis": self._chance(self.difference.chance_of_restenosis),
             }
         return summary
+
+    @property
+    def _levels(self) -> list[Ensemble]:
+        return [self.runs] if self.cheap_runs is None else [self.runs, self.cheap_runs]
+
+    @cached_property
+    def _severities(self) -> Outcomes:
+        return estimates.severities(*self._levels)
 
     def _chance(self, estimate: Estimate[xr.DataArray]) -> dict[str, Any]:
         return with_interval(estimate) | {"scope": self.case.scope}

@@ -13,9 +13,8 @@ from tissuecast.analysis.models import Running
 from tissuecast.core.errors import RunFailed, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.stent.case import OUTPUTS, Case, checked_case
-from tissuecast.stent.estimates import AREA
+from tissuecast.stent.estimates import AREA, restenosis
 from tissuecast.stent.flows import FlowModel, flow_model
-from tissuecast.stent.model.limits import RESTENOSIS_MM2
 from tissuecast.stent.model.navier_stokes import FlowField, NavierStokes
 from tissuecast.stent.model.restenosis import Restenosis, Snapshot
 from tissuecast.stent.sampling import Sampler
@@ -77,7 +76,7 @@ class Simulation:
 
     @property
     def restenosis(self) -> bool:
-        return bool(self.outputs[AREA][-1] > RESTENOSIS_MM2)
+        return bool(restenosis(self.outputs))
 
     def flow_fields(self) -> Iterator[FlowField | None]:
         """The true flow in each frame's lumen, whichever model gave the shear. None if closed."""
