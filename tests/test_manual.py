@@ -41,6 +41,18 @@ def test_six_costly_runs_and_a_cheap_level_learn_a_fast_wave(run_page):
     assert prediction.mean == pytest.approx([2 * -0.958924 + 0.25], abs=0.01)
 
 
+def test_a_few_true_runs_remove_the_bias_of_the_spheroids_stand_in(run_page):
+    names = run_page("submodels.md")
+    low, high = (float(names[end]["radius_mm"]) for end in ("low", "high"))
+    assert low < 0.900 < high < float(names["biased"].mean["radius_mm"]) - 0.05
+    assert names["smooth"](0.3, 90.0) == pytest.approx(names["diffusion"](0.3, 90.0), abs=5)
+
+
+def test_a_stent_forecast_can_be_made_again_from_a_comparisons_runs(run_page):
+    names = run_page("stent.md")
+    assert names["again"].curves.equals(names["forecast"].curves)
+
+
 @pytest.mark.parametrize(
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
 )
