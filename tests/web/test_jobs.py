@@ -31,8 +31,8 @@ def client(serving, stopped):
         raise {"run": RunFailed("No balance."), "bug": KeyError("x")}[form.text("how")]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(site.ACTIONS, "endless", Action(endless, "long"))
-        patch.setitem(site.ACTIONS, "failing", Action(failing, "long"))
+        patch.setitem(site.ACTIONS, "endless", Action(endless, "long", {}))
+        patch.setitem(site.ACTIONS, "failing", Action(failing, "long", {}))
         with serving() as running:
             yield running
 

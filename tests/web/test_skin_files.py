@@ -15,6 +15,7 @@ from tissuecast.skin.case import OWN_PARAMETERS, PARAMETERS
 from tissuecast.skin.case_file import parse_case
 from tissuecast.web.forms import NEEDED, Form
 from tissuecast.web.forms import typed as as_typed
+from tissuecast.web.skin_fields import FIELDS
 
 FULL = """# Seen in clinic.
 name = "A # B"  # not her real name
@@ -251,7 +252,7 @@ def test_all_problems_come_at_once_and_empty_rows_are_none(client, typed):
 
 @pytest.mark.parametrize("text", ["1,5 to 2.5", "1.5-2.5", "1.5 – 2.5 mm", " 1,5mm TO 2,5mm "])
 def test_a_range_may_be_typed_in_the_usual_ways(text):
-    assert Form({"margin_mm": text}).known("margin_mm") == (1.5, 2.5)
+    assert Form({"margin_mm": text}, FIELDS).known("margin_mm") == (1.5, 2.5)
 
 
 NUMBERS = st.floats(0, 1e9) | st.integers(0, 10**6).map(lambda n: n / 1000)
@@ -260,4 +261,4 @@ NUMBERS = st.floats(0, 1e9) | st.integers(0, 10**6).map(lambda n: n / 1000)
 @settings(max_examples=60)
 @given(NUMBERS | st.tuples(NUMBERS, NUMBERS).map(lambda ends: tuple(sorted(ends))))
 def test_any_number_or_range_comes_back_from_its_field_unchanged(value):
-    assert Form({"poisson": as_typed(value)}).known("poisson") == value
+    assert Form({"poisson": as_typed(value)}, FIELDS).known("poisson") == value

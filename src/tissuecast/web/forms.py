@@ -3,21 +3,33 @@
 import base64
 import datetime
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from tissuecast.core import cells
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload
 from tissuecast.core.tables import Table
-from tissuecast.web.fields import FIELDS
 
 NEEDED = "Needed."
 MOST_ROWS = 10_000
 
 _KEY = re.compile(r"(?<![\w\"])[a-z]+(?:_[a-z0-9]+)+(?![\w\"])")
 _BETWEEN_ENDS = re.compile(r"\s*to\s*|(?<=[\d.,\s])-\s*")
+_OTHER_SPELLINGS = {"ml": ("cc",), "cm²": ("cm2",)}
+
+
+class Field(NamedTuple):
+    """What the page calls a field, which is named as in the files and in Python."""
+
+    label: str
+    unit: str = ""
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """Of the unit, which may be typed after a number."""
+        return (self.unit, *_OTHER_SPELLINGS.get(self.unit, ())) if self.unit else ()
 
 
 class Problems(Exception):
@@ -33,20 +45,25 @@ class Form:
     A field that is empty, or has a problem, reads as None.
     """
 
-    def __init__(self, values: object, path: str = "", problems: dict[str, str] | None = None):
+    def __init__(
+        self,
+        values: object,
+        fields: Mapping[str, Field],
+        path: str = "",
+        problems: dict[str, str] | None = None,
+    ):
         self._values: dict[str, Any] = _require(values, dict)
-        self._path = path
+        self._fields, self._path = fields, path
         self._problems = {} if problems is None else problems
 
     def part(self, name: str) -> "Form":
-        return Form(self._values.get(name, {}), f"{self._path}{name}.", self._problems)
+        return self._inner(name, self._values.get(name, {}))
 
     def rows(self, name: str) -> list["Form"]:
         rows = _require(self._values.get(name, []), list)
         if len(rows) > MOST_ROWS:
             raise InputError(f"There are {len(rows):,} {name}; expected at most {MOST_ROWS:,}.")
-        path = f"{self._path}{name}"
-        return [Form(row, f"{path}.{index}.", self._problems) for index, row in enumerate(rows)]
+        return [self._inner(f"{name}.{index}", row) for index, row in enumerate(rows)]
 
     def text(self, name: str) -> str:
         return _require(self._values.get(name, ""), str)
@@ -68,6 +85,12 @@ class Form:
             return self.blame(name, NEEDED) if needed else None
         return self._number(name, self.text(name))
 
+    def whole(self, name: str) -> int | None:
+        """A whole number, which is needed."""
+        if (number := self.number(name, needed=True)) is None:
+            return None
+        return int(number) if number.is_integer() else self.blame(name, "Give a whole number.")
+
     def known(self, name: str, *, needed: bool = False) -> float | tuple[float, float] | None:
         """A number, or a range such as "1.5 to 2.5"."""
         ends = _BETWEEN_ENDS.split(cells.fold(self.text(name)).strip().lower()[:200])
@@ -77,6 +100,11 @@ class Form:
         if low is None or high is None:
             return None
         return (low, high) if low <= high else self.blame(name, "Put the lower end first.")
+
+    def numbers(self, name: str) -> list[float]:
+        """Numbers parted by commas or spaces."""
+        pieces = re.findall(r"[^\s,;]+", self.text(name))[:MOST_ROWS]
+        return [each for piece in pieces if (each := self._number(name, piece)) is not None]
 
     def date(self, name: str) -> datetime.date | None:
         if not self.filled(name):
@@ -94,7 +122,16 @@ class Form:
 
     def blame(self, name: str, problem: str) -> Any:
         """Note a field's first problem, or with no `name` the whole group's. Returns None."""
-        self._problems.setdefault((self._path + name).rstrip("."), _in_the_pages_words(problem))
+        self._problems.setdefault((self._path + name).rstrip("."), self.reworded(problem))
+
+    def reworded(self, problem: str) -> str:
+        """A message with the fields' labels in place of their names in files."""
+
+        def label(key: re.Match[str]) -> str:
+            return self._fields[key[0]].label.lower() if key[0] in self._fields else key[0]
+
+        problem = _KEY.sub(label, problem)
+        return problem[:1].upper() + problem[1:]
 
     @contextmanager
     def checking(self, otherwise: str = "") -> Iterator[None]:
@@ -115,8 +152,11 @@ class Form:
         if self._problems:
             raise Problems(self._problems)
 
+    def _inner(self, step: str, values: object) -> "Form":
+        return Form(values, self._fields, f"{self._path}{step}.", self._problems)
+
     def _number(self, name: str, text: str) -> float | None:
-        units = FIELDS[name].spellings
+        units = self._fields[name].spellings
         return self._cell(name, text, lambda cell: float(cell.numbers("this", units=units)[0]))
 
     def _cell(self, name: str, text: str, read: Callable[[Table], Any]) -> Any:
@@ -135,16 +175,6 @@ def typed(value: object) -> str | bool:
     if isinstance(value, tuple):
         return " to ".join(str(typed(end)) for end in value)
     return str(value).removesuffix(".0")
-
-
-def _in_the_pages_words(problem: str) -> str:
-    """A message with the fields' labels in place of their names in files."""
-
-    def label(key: re.Match[str]) -> str:
-        return FIELDS[key[0]].label.lower() if key[0] in FIELDS else key[0]
-
-    problem = _KEY.sub(label, problem)
-    return problem[:1].upper() + problem[1:]
 
 
 def _require(value: object, kind: type) -> Any:

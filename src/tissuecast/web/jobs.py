@@ -10,7 +10,7 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 from weakref import WeakSet
@@ -20,7 +20,7 @@ from starlette.types import Receive, Scope, Send
 
 from tissuecast.core.errors import InputError, RunFailed
 from tissuecast.core.progress import Progress, on_compiling
-from tissuecast.web.forms import Form, Problems
+from tissuecast.web.forms import Field, Form, Problems
 
 _SECONDS_BETWEEN_LINES = 0.25
 _WAITING = "Waiting for earlier work to end"
@@ -32,6 +32,7 @@ class Action(NamedTuple):
 
     perform: Callable[[Form, Progress], dict[str, Any]]
     queue: str
+    fields: Mapping[str, Field]
     most_mb: int = 2
 
 
@@ -92,7 +93,9 @@ class Job:
     def _work(self) -> None:
         try:
             with self._in_turn(), on_compiling(self._compiling):
-                result = self._action.perform(Form(self._values), self._progress)
+                result = self._action.perform(
+                    Form(self._values, self._action.fields), self._progress
+                )
             self._last_line = json.dumps({"result": result}, allow_nan=False)
         except Cancelled:
             return

@@ -10,12 +10,13 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from tissuecast.web import skin_actions
+from tissuecast.web import skin_actions, stent_actions
 from tissuecast.web.guard import Guard
 from tissuecast.web.jobs import Action, Jobs
 from tissuecast.web.views import view
 
-ACTIONS = {f"skin/{name}": action for name, action in skin_actions.ACTIONS.items()}
+_PAGES = (skin_actions, stent_actions)
+ACTIONS: dict[str, Action] = {name: each for page in _PAGES for name, each in page.ACTIONS.items()}
 
 _TYPES = {"": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
@@ -23,9 +24,8 @@ _TYPES = {"": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg":
 def make_site(jobs: Jobs) -> ASGIApp:
     """Every file is read here, once. No request leads to a disk."""
     static = files("tissuecast.web") / "static"
-    most_mb = {name: action.most_mb for name, action in ACTIONS.items()}
     texts = {
-        "": view("index.html", most_mb=most_mb, **skin_actions.FORM),
+        "": view("index.html", pages=[page.empty_page() for page in _PAGES]),
         "plotly.js": get_plotlyjs(),
         "report.css": view("page.css"),
         **{each.name: each.read_text(encoding="utf-8") for each in static.iterdir()},

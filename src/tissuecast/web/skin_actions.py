@@ -1,17 +1,93 @@
 """What the skin page can ask for."""
 
-from tissuecast.skin.case import OWN_PARAMETERS, PARAMETERS
-from tissuecast.skin.visits import KINDS
-from tissuecast.web import skin_files
-from tissuecast.web.jobs import Action
+import secrets
+from collections import deque
+from typing import Any
 
-FORM = {"parameters": PARAMETERS, "own_parameters": OWN_PARAMETERS, "kinds": KINDS}
-"""What the template needs to lay out the form."""
+from tissuecast import skin
+from tissuecast.core.progress import Progress
+from tissuecast.report.skin import forecast_page, plan_page
+from tissuecast.skin.case import OWN_PARAMETERS, PARAMETERS
+from tissuecast.skin.case_file import case_text
+from tissuecast.skin.visits import KINDS
+from tissuecast.web import skin_files, skin_views, skin_wishes
+from tissuecast.web.forms import Form
+from tissuecast.web.jobs import Action
+from tissuecast.web.skin_fields import FIELDS
+from tissuecast.web.skin_form import read_case
+from tissuecast.web.views import file_name, view
+
+_CACHE = skin.RunCache()
+_RECENT: deque[tuple[str, skin.Forecast]] = deque(maxlen=4)
+"""The latest forecasts, for previews to start from. Each has a ticket that only its page knows."""
+
+
+def empty_page() -> str:
+    return view(
+        "skin.html",
+        fields=FIELDS,
+        actions=ACTIONS,
+        parameters=PARAMETERS,
+        own_parameters=OWN_PARAMETERS,
+        kinds=KINDS,
+        chances=skin_wishes.CHANCES,
+    )
+
+
+def preview(request: Form, progress: Progress) -> dict[str, Any]:
+    case, earlier = _case_to_forecast(request), dict(_RECENT.copy()).get(request.text("earlier"))
+    if earlier and case_text(earlier.case) == case_text(case):
+        return {"unchanged": True}
+    return skin_views.provisional(case, skin.preview(case, earlier))
+
+
+def forecast(request: Form, progress: Progress) -> dict[str, Any]:
+    result = skin.forecast(_case_to_forecast(request), cache=_CACHE, progress=progress)
+    _RECENT.append((ticket := secrets.token_urlsafe(), result))
+    return skin_views.forecast(result) | {"ticket": ticket}
+
+
+def report(request: Form, progress: Progress) -> dict[str, Any]:
+    result = skin.forecast(_case_to_forecast(request), cache=_CACHE, progress=progress)
+    return {"name": file_name(result.case.name, "-report.html"), "text": forecast_page(result)}
+
+
+def plan(request: Form, progress: Progress) -> dict[str, Any]:
+    return skin_views.plan(_planned(request, progress))
+
+
+def plan_report(request: Form, progress: Progress) -> dict[str, Any]:
+    result = _planned(request, progress)
+    return {"name": file_name(result.case.name, "-plan.html"), "text": plan_page(result)}
+
+
+def _planned(request: Form, progress: Progress) -> skin.Plan:
+    case, wishes = skin_wishes.read_request(request)
+    with request.part("wishes").checking():
+        result = skin.plan(case, **wishes, cache=_CACHE, progress=progress)
+    request.finish()
+    return result
+
+
+def _case_to_forecast(request: Form) -> skin.Case:
+    form = request.part("case")
+    case = read_case(form)
+    for row, placement in zip(form.rows("expanders"), case.placements, strict=True):
+        if len(placement.protocol.days) == 1:
+            row.blame("fills", "A forecast needs a later day too. Add one, or make a plan.")
+    form.finish()
+    return case
+
 
 ACTIONS = {
-    "example": Action(skin_files.example, "files"),
-    "open": Action(skin_files.open_case, "files", most_mb=16),
-    "save": Action(skin_files.save_case, "files"),
-    "fills": Action(skin_files.import_fills, "files", most_mb=16),
-    "visits": Action(skin_files.import_visits, "files", most_mb=16),
+    "skin/example": Action(skin_files.example, "files", FIELDS),
+    "skin/open": Action(skin_files.open_case, "files", FIELDS, most_mb=16),
+    "skin/save": Action(skin_files.save_case, "files", FIELDS),
+    "skin/fills": Action(skin_files.import_fills, "files", FIELDS, most_mb=16),
+    "skin/visits": Action(skin_files.import_visits, "files", FIELDS, most_mb=16),
+    "skin/preview": Action(preview, "preview", FIELDS),
+    "skin/forecast": Action(forecast, "skin", FIELDS),
+    "skin/report": Action(report, "skin", FIELDS),
+    "skin/plan": Action(plan, "skin", FIELDS),
+    "skin/plan-report": Action(plan_report, "skin", FIELDS),
 }

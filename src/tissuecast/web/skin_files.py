@@ -16,6 +16,7 @@ from tissuecast.skin.model.protocol import Protocol
 from tissuecast.skin.visits_file import read_visits
 from tissuecast.web import skin_form
 from tissuecast.web.forms import Form
+from tissuecast.web.views import file_name
 
 _PASTED = "What was pasted"
 _TEXT_OR_COMMENT = re.compile(
@@ -78,11 +79,6 @@ def import_visits(form: Form, progress: Progress) -> dict[str, Any]:
         "fields": skin_form.visits_fields(visits),
         "text": f"Read {_count(len(visits), 'visit')}.",
     }
-
-
-def file_name(name: str, ending: str) -> str:
-    """A name for a patient's file that any system takes."""
-    return ("-".join(re.findall(r"\w+", name))[:60] or "case") + ending
 
 
 def _opened(case_file: Upload, tables: list[Upload]) -> dict[str, Any]:

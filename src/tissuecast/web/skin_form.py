@@ -14,7 +14,7 @@ from tissuecast.skin.case import (
     Placement,
     parameters,
 )
-from tissuecast.skin.case_file import make_expander
+from tissuecast.skin.case_file import make_expander, shape_of
 from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.limits import require
 from tissuecast.skin.model.protocol import Protocol, VisitError
@@ -161,7 +161,7 @@ def case_fields(case: Case) -> dict[str, Any]:
 
 
 def expander_fields(expander: Expander) -> dict[str, Any]:
-    shape = type(expander).__name__.lower()
+    shape = shape_of(expander)
     return {"shape": shape} | _typed({n: getattr(expander, n) for n in SIZES[shape] + _CATALOGUE})
 
 

@@ -10,7 +10,7 @@
 
 const GROUP = "[data-row], [data-part], form";
 const MEMBER = "[data-field], [data-part], [data-list]";
-const NEEDED = "Needed.";
+export const NEEDED = "Needed.";
 
 export const groupOf = element => element.parentElement.closest(GROUP);
 export const rowsOf = list => [...list.children].filter(each => each.matches("[data-row]"));
@@ -65,7 +65,7 @@ export function addRow(list, values) {
   return row;
 }
 
-function choose(select, value = select.options[0].value) {
+function choose(select, value = select.options[0]?.value ?? "") {
   if (![...select.options].some(option => option.value === value)) select.add(new Option(value));
   select.value = value;
 }

@@ -1,6 +1,6 @@
 // A result, with the bar that says what state it is in.
 
-import {goToProblem, showProblems} from "./form.js";
+import {goToProblem, NEEDED, showProblems} from "./form.js";
 import {show} from "./plots.js";
 import {ask, download, Refusal} from "./server.js";
 
@@ -62,7 +62,10 @@ export class Output {
       if (signal.aborted) return null;
       if (!(error instanceof Refusal)) throw error;
       this.#blame(error.problems);
-      this.#say(Object.keys(error.problems).length ? "invalid" : "failed", error.message);
+      const problems = Object.values(error.problems);
+      if (!problems.length) this.#say("failed", error.message);
+      else if (problems.every(each => each === NEEDED)) this.#say("incomplete", "Complete the marked fields.");
+      else this.#say("invalid", error.message);
       return null;
     }
   }
@@ -72,7 +75,7 @@ export class Output {
     this.#shown = result;
     this.current = provisional ? null : result;
     this.#mark(provisional ? "provisional" : "current");
-    if (!provisional) this.#say("done", result.status);
+    if (!provisional) this.#say("done", "");
   }
 
   #blame(problems) {

@@ -3,21 +3,24 @@
 import {drawAll, show} from "./plots.js";
 
 // What fits within the margins of both A4 and US Letter.
-const MOST_HEIGHT_PX = 930;
+const MOST_HEIGHT_PX = 920;
+const SMALLEST_ZOOM = 0.6;
 const NOTHING = "<p>There is no up-to-date forecast to print. Wait for the forecast to finish.</p>";
 
-/** `parts()` gives the HTML of the summary, or null while the forecast is not up to date. */
-export function printSummaries(parts) {
-  const sheet = document.getElementById("sheet");
+/** `summary()` gives the patient's `name`, and the `html` of those results that are up to date. */
+export function printSummaries(summary) {
+  const sheet = document.getElementById("sheet"), body = sheet.querySelector("[data-body]");
   addEventListener("beforeprint", () => {
-    sheet.style.zoom = 1;
-    show(sheet, parts() ?? NOTHING);
-    sheet.querySelector("time")?.append(new Date().toLocaleDateString("en-GB", {dateStyle: "long"}));
-    drawAll(sheet);
+    const {name, html} = summary();
+    sheet.querySelector("h1").textContent = name;
+    sheet.querySelector("time").textContent = new Date().toLocaleDateString("en-GB", {dateStyle: "long"});
+    show(body, html || NOTHING);
     // Smaller text wraps at other places, so the height is measured again.
-    for (let zoom = 1; zoom > 0.2 && sheet.getBoundingClientRect().height > MOST_HEIGHT_PX; ) {
-      sheet.style.zoom = zoom *= 0.97;
+    for (let zoom = 1; zoom > SMALLEST_ZOOM; zoom *= 0.97) {
+      sheet.style.setProperty("--zoom", zoom);
+      if (sheet.getBoundingClientRect().height <= MOST_HEIGHT_PX) break;
     }
+    drawAll(body);
   });
-  addEventListener("afterprint", () => show(sheet, ""));
+  addEventListener("afterprint", () => show(body, ""));
 }

@@ -1,21 +1,7 @@
-"""What the page calls each field. A field is named as in the files and in Python."""
+"""What the skin page calls each field."""
 
-from typing import NamedTuple
-
-from tissuecast.report.skin_words import PARAMETER_NAMES
-
-_OTHER_SPELLINGS = {"ml": ("cc",), "cm²": ("cm2",)}
-
-
-class Field(NamedTuple):
-    label: str
-    unit: str = ""
-
-    @property
-    def spellings(self) -> tuple[str, ...]:
-        """Of the unit, which may be typed after a number."""
-        return (self.unit, *_OTHER_SPELLINGS.get(self.unit, ())) if self.unit else ()
-
+from tissuecast.report.skin_names import PARAMETER_NAMES
+from tissuecast.web.forms import Field
 
 FIELDS = {
     "name": Field("Name"),
@@ -47,5 +33,9 @@ FIELDS = {
     "gain_cm2": Field("Skin gained at removal", "cm²"),
     "gain_error_cm2": Field("Error of the skin gained", "cm²"),
     "before_fill": Field("Measured before that day's fill"),
+    "chance": Field("Chance to aim for"),
+    "today": Field("Today is day"),
+    "days": Field("Days on which a visit is possible"),
+    "instead_of": Field("In place of"),
     **{name: Field(*words) for name, words in PARAMETER_NAMES.items()},
 }
