@@ -247,9 +247,9 @@ def _largest(excess: Callable[[float], float], start: float, most: float) -> flo
 
 
 def _damage(tissue: Tissue, times: Array, celsius: Array) -> Array:
-    rates = damage.worst_log_rate(tissue.damage, celsius)
-    harmful = np.maximum(celsius[:, 1:], celsius[:, :-1]) > damage.HARMLESS_C
-    return (harmful * damage.mean_rate(rates[:, :-1], rates[:, 1:])) @ np.diff(times)
+    rates = np.zeros((len(celsius), len(times) - 1))
+    damage.add_damage(rates, tissue.damage, celsius[:, :-1], celsius[:, 1:], 1.0)
+    return rates @ np.diff(times)
 
 
 def _usual_and_high(values: Array, level: float) -> tuple[float, float]:

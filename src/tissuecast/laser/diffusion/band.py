@@ -46,16 +46,19 @@ class Misfit(NamedTuple):
         return np.tensordot(np.square(self[1:]), self.terms(rise, pixel, age_s), 1)
 
     def fitted(self, learned: Errors, held_out: Errors) -> "Misfit":
-        """The likeliest sizes, with as much weight on the held-out errors as on the others.
+        """The likeliest sizes for all errors, widened if need be to hold 95% of those held out.
 
         The held-out frames alone would not do, since they may all be cool.
         """
         terms, known, squares = map(np.hstack, zip(learned, held_out, strict=True))
-        counts = np.array([len(learned.known), len(held_out.known)])
-        weighted = terms / np.repeat(counts, counts)
         sizes = squares.mean() / (3 * terms.mean(axis=1) + 1e-30)
         for _ in range(_ITERATIONS):
             # Each factor is 1 where the normal likelihood is level, and keeps its size positive.
             precision = 1 / (known + sizes @ terms)
-            sizes *= (weighted @ (squares * precision**2)) / (weighted @ precision + 1e-30)
+            sizes *= (terms @ (squares * precision**2)) / (terms @ precision + 1e-30)
+        own = sizes @ held_out.terms
+        # Where noise is most of the band, chance alone would decide the factor.
+        if (counted := own > held_out.known / 2).any():
+            needed = (held_out.squares / 1.96**2 - held_out.known)[counted] / own[counted]
+            sizes *= max(np.quantile(needed, 0.95), 1)
         return Misfit(self.span_s, *np.sqrt(sizes).tolist())

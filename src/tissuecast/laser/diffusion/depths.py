@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tissuecast.core.errors import InputError
+from tissuecast.core.kernel import kernel
 from tissuecast.laser.model.conduction import Conduction
 from tissuecast.laser.model.damage import add_damage
 from tissuecast.laser.model.exposure import Array, Exposure
@@ -50,7 +51,7 @@ class Depths:
             raise InputError(f"Expected 1 to {MOST_DEPTHS} depths, in mm.")
         for depth in self.depths_mm:
             DEPTH_MM.require("A depth", depth)
-        self._tissue, self._baseline_c, self._block = tissue, baseline_c, block
+        self._tissue, self._baseline_c, self._block = tissue, float(baseline_c), block
         constants = model.constants
         unlike = math.log(constants.diffusivity / tissue.diffusivity_mm2_per_s)
         # Where light, not conduction, takes the heat down, it sets the scale of depth.
@@ -62,48 +63,84 @@ class Depths:
         shape = (len(self.depths_mm), *block.surface.shape)
         self._fluence, self._crater_mm = np.zeros(shape[1:]), 0.0
         self._probes = self._aim()
-        self._now, self._sd = np.full(shape, float(baseline_c)), np.zeros(shape)
-        self._last = np.stack([self._now, self._now])
-        self._omega = np.zeros_like(self._last)
+        # Over (mean or top of the band, depth, y, x).
+        self._celsius = np.full((2, *shape), float(baseline_c))
+        self._omega, self._variance = np.zeros_like(self._celsius), np.zeros(shape)
+        self._unseen = np.full(shape[1:], POWER_DOUBT**2)
+        self._time_s: float | None = None
 
     def drill(self, exposure: Exposure, start_s: float, end_s: float) -> None:
         """Note a step in which tissue boiled. All its energy may have deepened the crater."""
         _, y, x = self._block.grid
         variance = self._block.medium.beam_variance
         count = min(int(exposure.speed * (end_s - start_s) / math.sqrt(variance)), 100) + 2
-        energy, when = exposure.deposits(np.linspace(start_s, end_s, count))
+        edges = start_s + (end_s - start_s) / (count - 1) * np.arange(count)
+        energy, when = exposure.deposits(edges)
         place = exposure.position(when)
         across = y.shares(place[:, 1], variance) / y.widths
         self._fluence += (across.T * energy) @ (x.shares(place[:, 0], variance) / x.widths)
         self._crater_mm = self._fluence.max() / self._tissue.removal_j_per_mm3(self._baseline_c)
         self._probes = self._aim()
 
-    def pass_time(self, step_s: float) -> None:
-        """Count the damage of a step that ends between two frames."""
-        self._now = self._block.layers(self._probes[: len(self._now)]) + self._baseline_c
-        self.settle(self._sd, step_s)
+    def pass_time(self, time_s: float) -> None:
+        """Count the damage up to a time between two frames, with a band that has not narrowed."""
+        self._settle(time_s, self._unseen, np.zeros(len(self.depths_mm)), 0.0)
 
-    def estimate(self, doubt: Array, filters: Filters) -> Array:
-        """Read the depths off the model. Returns their variance, given that of a rise of 1 K."""
-        layers = self._block.layers(self._probes)
-        rise, higher = layers[: len(self._now)], layers[len(self._now) :]
-        self._now = rise + self._baseline_c
-        doubt = doubt + self._share**2 + (POWER_DOUBT**2 if self._crater_mm else 0)
-        filtered = filters.variance(self._probes[: len(rise)])[:, None, None]
-        return ((higher - rise) / _Z) ** 2 + doubt * rise**2 + filtered
+    def estimate(
+        self, time_s: float, doubt: Array, filters: Filters, growth: float | None
+    ) -> tuple[Array, Array, Array, Array]:
+        """The mean, its deviation, Ω, and Ω at the top of the 95% band.
 
-    def settle(self, sd: Array, step_s: float) -> tuple[Array, Array, Array, Array]:
-        """Count a step's damage. Returns the mean, `sd`, Ω, and Ω at the top of the 95% band."""
-        high = np.maximum(np.minimum(self._now + _Z * sd, BOILING_C), self._now)
-        both, self._sd = np.stack([self._now, high]), sd
-        add_damage(self._omega, self._tissue.damage, self._last, both, step_s)
-        self._last = both
-        return self._now, sd, *self._omega.copy()
+        Args:
+            doubt: The variance of a rise of 1 K, over (y, x).
+            growth: The least by which the variance grows, if there was no frame.
+        """
+        self._unseen = doubt + (self._share**2 + (POWER_DOUBT**2 if self._crater_mm else 0))
+        filtered = filters.variance(self._probes[: len(self.depths_mm)])
+        sd = self._settle(time_s, self._unseen, filtered, -np.inf if growth is None else growth)
+        return self._celsius[0], sd, *self._omega.copy()
+
+    def _settle(self, time_s: float, doubt: Array, filtered: Array, growth: float) -> Array:
+        layers = self._block.layers(self._probes, np.float32)
+        last, self._celsius = self._celsius, np.empty_like(self._celsius)
+        sd = np.empty_like(self._variance)
+        _band(layers, doubt, filtered, growth, self._baseline_c, self._variance, sd, self._celsius)
+        step_s = 0.0 if self._time_s is None else time_s - self._time_s
+        add_damage(self._omega, self._tissue.damage, last, self._celsius, step_s)
+        self._time_s = time_s
+        return sd
 
     def _aim(self) -> Array:
         """Probes at each depth below the crater's floor, then as much higher as it might be."""
-        depths = np.maximum(self.depths_mm - self._crater_mm, 0)
-        higher = (self.depths_mm - (1 + _Z * POWER_DOUBT) * self._crater_mm) * np.exp(
-            -_Z * self._doubt
-        )
-        return self._block.probes(np.append(depths, np.maximum(higher, 0)))
+        deepest = (1 + _Z * POWER_DOUBT) * self._crater_mm
+        higher = (self.depths_mm - deepest) * np.exp(-_Z * self._doubt)
+        return self._block.probes(np.concatenate([self.depths_mm - self._crater_mm, higher]))
+
+
+@kernel
+def _band(
+    layers: Array,
+    doubt: Array,
+    filtered: Array,
+    growth: float,
+    baseline_c: float,
+    variance: Array,
+    sd: Array,
+    celsius: Array,
+) -> None:
+    """Fill the last three. `layers` has the rise at each depth, then at each of the higher ones."""
+    depths, rows, columns = variance.shape
+    for k in range(depths):
+        for j in range(rows):
+            for i in range(columns):
+                rise = layers[k, j, i]
+                misplaced = (layers[depths + k, j, i] - rise) / _Z
+                own = misplaced * misplaced + doubt[j, i] * rise * rise + filtered[k]
+                variance[k, j, i] = max(own, variance[k, j, i] + growth)
+            for i in range(columns):
+                sd[k, j, i] = math.sqrt(variance[k, j, i])
+            for i in range(columns):
+                celsius[0, k, j, i] = baseline_c + layers[k, j, i]
+            for i in range(columns):
+                mean = celsius[0, k, j, i]
+                celsius[1, k, j, i] = max(min(mean + _Z * sd[k, j, i], BOILING_C), mean)

@@ -103,8 +103,7 @@ class Tracker:
         self._time_s: float | None = None
         self._given: tuple[Exposure, ...] | tuple[None] = (None,)
         self._place, self._frame = model.spot, b""
-        self._blind_s, self._last_step_s = np.zeros(block.surface.shape), 0.0
-        self._variance = np.zeros((1 + len(self.depths_mm), *block.surface.shape))
+        self._blind_s, self._variance = np.zeros((2, *block.surface.shape))
 
     def step(
         self, time_s: float, beam: Beam | Exposure | float | None, frame: ArrayLike | None
@@ -156,8 +155,23 @@ class Tracker:
 
     def _advance(self, exposure: Exposure, start: float, end: float) -> bool:
         """Run the model on to `end`. True if any tissue boiled."""
-        block, constants, resolution = self._block, self._constants, self._model.resolution
-        energy = float(np.diff(exposure.energy_j([start, end]))[0])
+        block, constants, below = self._block, self._constants, self._below
+        times = self._steps(exposure, start, end)
+        boiled, energy = False, 0.0
+        for i, given in enumerate(block.march(exposure, times)):
+            step_s, energy = times[i + 1] - times[i], energy + given
+            if shed_heat(block, constants, step_s, given > 0):
+                boiled = True
+                if below:
+                    below.drill(exposure, times[i], times[i + 1])
+            self._filters.follow(step_s)
+            if below and i < len(times) - 2:
+                below.pass_time(times[i + 1])
+        self._filters.age(end - start, energy)
+        return boiled
+
+    def _steps(self, exposure: Exposure, start: float, end: float) -> Array:
+        resolution = self._model.resolution
         longest_s = min(resolution.longest_s, 3 * resolution.first_s)
         count = min(max(round((end - start) / longest_s), 1), _MOST_STEPS)
         times = start + (end - start) / count * np.arange(count + 1)
@@ -166,20 +180,8 @@ class Tracker:
         first, last = exposure.starts_s.searchsorted([start, end])
         pulses = slice(max(first - 1, 0), last, (last - first) // _MOST_STEPS + 1)
         ends = np.nextafter(exposure.starts_s[pulses] + exposure.lengths_s[pulses], np.inf)
-        if len(ends := ends[(ends > start + 1e-12) & (ends < end - 1e-9)]):
-            times = np.union1d(times, ends)
-        boiled = False
-        for i, given in enumerate(block.march(exposure, times)):
-            step_s = self._last_step_s = float(times[i + 1] - times[i])
-            if shed_heat(block, constants, step_s, given > 0):
-                boiled = True
-                if self._below:
-                    self._below.drill(exposure, times[i], times[i + 1])
-            self._filters.follow(step_s)
-            if self._below and i < len(times) - 2:
-                self._below.pass_time(step_s)
-        self._filters.age(end - start, energy)
-        return boiled
+        ends = ends[(ends > start + 1e-12) & (ends < end - 1e-9)]
+        return np.union1d(times, ends) if len(ends) else times
 
     def _observe(self, pixels: Array) -> Status:
         surprise = pixels - (self._filters.expected() + self._constants.ambient_c)
@@ -196,19 +198,15 @@ class Tracker:
     def _state(self, time_s: float, step_s: float, status: Status, boiled: bool) -> State:
         block, baseline_c = self._block, self._constants.ambient_c
         rise = block.to_cells(block.surface)
-        unseen = POWER_DOUBT * -np.expm1(-self._blind_s / _TRUST_FADES_S)
-        doubt = _RISE_DOUBT**2 + unseen**2
+        doubt = _RISE_DOUBT**2 + (POWER_DOUBT * np.expm1(self._blind_s / -_TRUST_FADES_S)) ** 2
         # The camera cannot tell a narrow beam behind its blur from a wide one.
         hidden = (rise - self._filters.expected()) / 2
-        variance = (self._filters.variance(block.at_surface[None]) + doubt * rise**2 + hidden**2)[
-            None
-        ]
-        if self._below:
-            variance = np.concatenate([variance, self._below.estimate(doubt, self._filters)])
-        if status == "stale":
-            variance = np.maximum(variance, self._variance) + _BLIND_DRIFT_K**2 * step_s
-        self._variance, sd, mean = variance, np.sqrt(variance), rise + baseline_c
+        variance = doubt * rise**2 + hidden**2 + self._filters.variance(block.at_surface[None])
+        growth = _BLIND_DRIFT_K**2 * step_s if status == "stale" else None
+        if growth is not None:
+            variance = np.maximum(variance, self._variance + growth)
+        self._variance, mean = variance, rise + baseline_c
         ablating = boiled or bool(mean.max() >= self._boils_c)
         status = "ablating" if ablating and status == "valid" else status
-        deep = self._below.settle(sd[1:], self._last_step_s) if self._below else ()
-        return State(time_s, mean, sd[0], status, ablating, *deep)
+        deep = self._below.estimate(time_s, doubt, self._filters, growth) if self._below else ()
+        return State(time_s, mean, np.sqrt(variance), status, ablating, *deep)

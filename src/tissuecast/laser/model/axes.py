@@ -50,6 +50,10 @@ class Axis:
     def widths(self) -> Array:
         return np.diff(self.edges)
 
+    @cached_property
+    def finest(self) -> float:
+        return float(self.widths.min())
+
     def modes(self, loss: float = 0.0) -> tuple[Array, Array]:
         """The eigenvalues of −d²/dx², and its eigenvectors as columns with ∫φ² = 1.
 
@@ -61,13 +65,13 @@ class Axis:
         values, vectors = eigh_tridiagonal(
             diagonal / self.widths, -conductance / (root[1:] * root[:-1])
         )
-        return np.maximum(values, 0), vectors / root[:, None]
+        return np.maximum(values, 0), np.ascontiguousarray(vectors / root[:, None])
 
     @cached_property
     def cosines(self) -> tuple[Array, Array]:
         """`modes`, with each eigenvalue raised to the k² of the cosine that even cells sample."""
         values, vectors = self.modes()
-        cell = self.widths.min()
+        cell = self.finest
         return (2 / cell * np.arcsin(np.minimum(cell * np.sqrt(values) / 2, 1))) ** 2, vectors
 
     def interpolation(self, points: ArrayLike) -> Array:
@@ -82,7 +86,7 @@ class Axis:
     def shares(self, centres: Array, variance: float) -> Array:
         """The share of a Gaussian beam at each of `centres` that falls in each cell."""
         # A cell's own width spreads the beam by cell²/12, so that much is taken off first.
-        narrowed = math.hypot(max(variance - self.widths.min() ** 2 / 12, 0), variance / 50)
+        narrowed = math.hypot(max(variance - self.finest**2 / 12, 0), variance / 50)
         below = ndtr((self.edges - centres[:, None]) / math.sqrt(narrowed))
         return below[:, 1:] - below[:, :-1]
 

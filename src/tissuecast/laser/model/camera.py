@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from tissuecast.core.kernel import kernel
 from tissuecast.laser.model.exposure import Array
 
 
+@kernel
 def lag_weights(elapsed_s: float, step_s: float, lag_s: float) -> tuple[float, float, float]:
     """A reading `elapsed_s` into a step, as weights on the reading at the step's start and on the
     surface at its start and end. It solves lag · dr/dt = surface − r for a steady change."""
@@ -15,6 +17,19 @@ def lag_weights(elapsed_s: float, step_s: float, lag_s: float) -> tuple[float, f
     caught_up = -math.expm1(-elapsed_s / lag_s)
     late = (elapsed_s - lag_s * caught_up) / step_s
     return 1 - caught_up, caught_up - late, late
+
+
+@kernel
+def catch_up(
+    reading: Array, before: Array, surface: Array, elapsed_s: float, step_s: float, lag_s: float
+) -> None:
+    """Move `reading` on by `elapsed_s` of a step from `before` to `surface`, and `before` too."""
+    kept, early, late = lag_weights(elapsed_s, step_s, lag_s)
+    for j in range(surface.shape[0]):
+        for i in range(surface.shape[1]):
+            value = kept * reading[j, i] + early * before[j, i] + late * surface[j, i]
+            reading[j, i] = value if abs(value) > 1e-25 else 0.0
+            before[j, i] = surface[j, i]
 
 
 def readings(
@@ -25,14 +40,13 @@ def readings(
     `surfaces` gives the rise at each of `steps` but the first, at which it is zero.
     """
     bounds = times.searchsorted(steps, side="right").tolist()
-    edges, known = steps.tolist(), np.empty(0)
+    edges, moments = steps.tolist(), times.tolist()
     for i, surface in enumerate(surfaces):
         if not i:
-            known = np.zeros((3, surface.size))
-        known[2] = surface.ravel()
+            reading, before = np.zeros((2, *surface.shape))
         step_s = edges[i + 1] - edges[i]
         for frame in range(bounds[i], bounds[i + 1]):
-            weights = lag_weights(times[frame] - edges[i], step_s, lag_s)
-            yield frame, np.dot(weights, known).reshape(surface.shape)
-        known[0] = np.dot(lag_weights(step_s, step_s, lag_s), known)
-        known[1] = known[2]
+            seen = reading.copy()
+            catch_up(seen, before.copy(), surface, moments[frame] - edges[i], step_s, lag_s)
+            yield frame, seen
+        catch_up(reading, before, surface, step_s, step_s, lag_s)

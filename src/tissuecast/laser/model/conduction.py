@@ -1,10 +1,10 @@
 """The linear bioheat equation on a grid, stepped exactly in the eigenmodes of its three axes."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import exprel
+from numpy.typing import ArrayLike, NDArray
 
 from tissuecast.core.kernel import kernel
 from tissuecast.laser.model import schedule
@@ -15,7 +15,8 @@ from tissuecast.laser.model.tissues import Medium
 Grid = tuple[Axis, Axis, Axis]
 """Depth, y and x."""
 
-_STEPS_AT_ONCE = 128
+_STEPS_AT_ONCE = 512
+_NEGLIGIBLE = 1e-25
 
 
 class Conduction:
@@ -37,7 +38,9 @@ class Conduction:
         self.medium, self._aspect, self._growth = medium, aspect, growth
         depth_values, self.depth_modes = z.modes(medium.loss)
         (y_values, self._y_modes), (x_values, self._x_modes) = y.cosines, x.cosines
-        self._y_weighted, self._x_weighted = self._y_modes.T * y.widths, self._x_modes.T * x.widths
+        self._y_weighted = np.ascontiguousarray(self._y_modes.T * y.widths)
+        self._x_weighted = np.ascontiguousarray(self._x_modes * x.widths[:, None])
+        self._x_to_cells = np.ascontiguousarray(self._x_modes.T)
         self.rates = (
             medium.diffusivity * depth_values + medium.perfusion,
             medium.diffusivity * y_values * aspect,
@@ -52,103 +55,151 @@ class Conduction:
         """Step from each of `times` to the next, and yield the energy that the step gave."""
         for start in range(0, len(times) - 1, _STEPS_AT_ONCE):
             block = times[start : start + _STEPS_AT_ONCE + 1]
-            lengths = np.diff(block)
-            step, energy, *heat = self._fresh_heat(exposure, block)
-            bounds = step.searchsorted(np.arange(len(block))).tolist()
-            decays = [np.exp(-lengths[:, None] * rates) for rates in self.rates]
-            for i, given in enumerate(np.bincount(step, energy, len(lengths)).tolist()):
-                _advance(
-                    self.amplitudes,
-                    *(decay[i] for decay in decays),
-                    *(part[bounds[i] : bounds[i + 1]] for part in heat),
-                    self.at_surface,
-                    self.surface,
-                )
-                yield given
+            bounds, *heat = self._fresh_heat(exposure, block)
+            state = (self.amplitudes, self.surface, self.at_surface, *self.rates)
+            for i in range(len(block) - 1):
+                yield _advance(*state, block[i + 1] - block[i], bounds[i], bounds[i + 1], *heat)
 
     def lower(self, drop: Array, source: Array, step_s: float) -> None:
         """Lower the surface by `drop` over (y, x), as a sink shaped in depth like `source` would
         have done over the last `step_s`."""
-        profile = source * exprel(-self.rates[0] * step_s)
-        modes = self.to_modes(drop)
-        _subtract(self.amplitudes, profile / (profile @ self.at_surface), modes)
-        self.surface -= modes
+        sink = (self.at_surface, self.rates[0], source, step_s)
+        _subtract(self.amplitudes, self.surface, *sink, self.to_modes(drop))
 
     def probes(self, depths: ArrayLike) -> Array:
         """The matrix from amplitudes over depth to values at `depths`."""
         return self.grid[0].interpolation(depths) @ self.depth_modes
 
-    def layers(self, probes: Array) -> Array:
-        """The rise over (probe, y, x)."""
-        return self.to_cells(np.tensordot(probes, self.amplitudes, 1))
+    def layers(self, probes: Array, dtype: type = np.float64) -> Array:
+        """The rise over (probe, y, x). It takes half as long in single precision."""
+        _, rows, columns = self.amplitudes.shape
+        modes = (probes @ self.amplitudes.reshape(-1, rows * columns)).astype(dtype, copy=False)
+        along = modes.reshape(-1, columns) @ self._x_to_cells.astype(dtype, copy=False)
+        return self._y_modes.astype(dtype, copy=False) @ along.reshape(-1, rows, columns)
 
     def to_cells(self, modes: Array) -> Array:
-        return self._y_modes @ (modes @ self._x_modes.T)
+        return self._y_modes.dot(modes.dot(self._x_to_cells))
 
     def to_modes(self, cells: Array) -> Array:
-        return self._y_weighted @ cells @ self._x_weighted.T
+        return self._y_weighted.dot(cells).dot(self._x_weighted)
 
     def _fresh_heat(self, exposure: Exposure, times: Array) -> tuple[Array, ...]:
-        """Lumps of heat: each one's step, energy, and amplitudes on each axis at the step's end."""
+        """Lumps of heat: the first of each step, then the last arguments of `_advance`."""
         medium, (_, y, x) = self.medium, self.grid
-        ends, lengths, lit = times[1:], np.diff(times), np.diff(exposure.energy_j(times)) > 0
+        given = exposure.energy_j(times)
+        lit_s = (times[1:] - times[:-1]) * (given[1:] > given[:-1])
         spreading_s = medium.beam_variance / (2 * medium.diffusivity)
-        oldest = lengths[lit].max(initial=0)
-        edges = schedule.ages(medium, exposure.speed, oldest, spreading_s, self._growth)
-        counts = np.where(lit, edges.searchsorted(lengths), 0)
-        step, rank = np.repeat(np.arange(len(ends)), counts), schedule.ranks(counts)
-        young, old = edges[rank], np.minimum(edges[rank + 1], lengths[step])
-        # A step's own start, not a rounded one, lest a very short pulse fall between two steps.
-        since = np.where(old < lengths[step], ends[step] - old, times[step])
-        energy, when = exposure.deposits(np.column_stack([since, ends[step] - young]))
-        age = (ends[step, None] - when).clip(young[:, None], old[:, None])
-        # The fast modes in depth need their mean over the span, which is exact for steady power.
-        half = np.minimum(age - young[:, None], old[:, None] - age)
-        down = np.exp(-self.rates[0] * (age - half)) * exprel(-2 * half * self.rates[0])
-        place = exposure.position(when[:, 0] if exposure.moves else ends[:1])
+        edges = schedule.ages(medium, exposure.speed, lit_s.max(), spreading_s, self._growth)
+        bounds, spans, ends = _spans(times, lit_s, edges)
+        energy, when = (part[:, 0] for part in exposure.deposits(spans))
+        place = exposure.position(when if exposure.moves else times[:1])
         across = y.shares(place[:, 1], medium.beam_variance * self._aspect) @ self._y_modes
         along = x.shares(place[:, 0], medium.beam_variance / self._aspect) @ self._x_modes
-        return (
-            step,
-            energy[:, 0],
-            medium.gain * energy * self.source * down,
-            across * np.exp(-self.rates[1] * age),
-            along * np.exp(-self.rates[2] * age),
-        )
+        half = np.minimum(when - spans[:, 0], spans[:, 1] - when)
+        lumps = np.array([energy, ends - when, half])
+        return bounds, lumps, medium.gain * self.source, across, along
+
+
+@kernel
+def _spans(times: Array, lit_s: Array, edges: Array) -> tuple[NDArray[np.int64], Array, Array]:
+    """Cut each lit step at the ages `edges`: its first span, each span's times, its step's end."""
+    bounds = np.zeros(len(times), np.int64)
+    for i in range(len(lit_s)):
+        count = 0
+        while edges[count] < lit_s[i]:
+            count += 1
+        bounds[i + 1] = bounds[i] + count
+    spans, ends = np.empty((bounds[-1], 2)), np.empty(bounds[-1])
+    for i in range(len(lit_s)):
+        for span in range(bounds[i], bounds[i + 1]):
+            rank, ends[span] = span - bounds[i], times[i + 1]
+            # A step's own start, not a rounded one, lest a very short pulse fall between two steps.
+            oldest = span == bounds[i + 1] - 1
+            spans[span, 0] = times[i] if oldest else times[i + 1] - edges[rank + 1]
+            spans[span, 1] = times[i + 1] - edges[rank]
+    return bounds, spans, ends
+
+
+@kernel
+def _mean_decay(exponent: float) -> float:
+    """The mean of exp(−x) from 0 to `exponent`."""
+    return -math.expm1(-exponent) / exponent if exponent > 1e-12 else 1.0
 
 
 @kernel
 def _advance(
     amplitudes: Array,
-    z_decay: Array,
-    y_decay: Array,
-    x_decay: Array,
-    z_heat: Array,
-    y_heat: Array,
-    x_heat: Array,
-    at_surface: Array,
     surface: Array,
-) -> None:
-    """Decay every mode, add the lumps of fresh heat, and sum the modes at the surface."""
+    at_surface: Array,
+    z_rates: Array,
+    y_rates: Array,
+    x_rates: Array,
+    step_s: float,
+    first: int,
+    last: int,
+    lumps: Array,
+    down: Array,
+    across: Array,
+    along: Array,
+) -> float:
+    """Decay every mode, add lumps `first` to `last`, and sum the modes at the surface.
+
+    The rows of `lumps` are energy, mean age and half of the span of age. `across` and `along` have
+    a row for each lump, or one for all. Returns the energy.
+    """
     layers, rows, columns = amplitudes.shape
+    count, given = last - first, 0.0
+    # The first row of each is the decay over the step, and the others are the lumps' amplitudes.
+    z, y = np.empty((count + 1, layers)), np.empty((count + 1, rows))
+    x = np.empty((count + 1, columns))
+    for n in range(count + 1):
+        lump = first + n - 1
+        place, age = min(lump, len(across) - 1), lumps[1, lump] if n else step_s
+        for k in range(layers):
+            # The fast modes in depth need their mean over the span, exact for steady power.
+            half = lumps[2, lump] if n else 0.0
+            z[n, k] = math.exp(-z_rates[k] * (age - half)) * _mean_decay(2 * half * z_rates[k])
+            z[n, k] *= lumps[0, lump] * down[k] if n else 1.0
+        for j in range(rows):
+            y[n, j] = math.exp(-y_rates[j] * age) * (across[place, j] if n else 1.0)
+        for i in range(columns):
+            x[n, i] = math.exp(-x_rates[i] * age) * (along[place, i] if n else 1.0)
+        given += lumps[0, lump] if n else 0.0
     for j in range(rows):
         for i in range(columns):
             surface[j, i] = 0.0
         for k in range(layers):
-            decay = z_decay[k] * y_decay[j]
+            decay = z[0, k] * y[0, j]
             for i in range(columns):
-                amplitudes[k, j, i] *= decay * x_decay[i]
-            for lump in range(len(z_heat)):
-                weight = z_heat[lump, k] * y_heat[lump, j]
+                decayed = amplitudes[k, j, i] * decay * x[0, i]
+                # Numbers near underflow are a hundred times slower.
+                amplitudes[k, j, i] = decayed if abs(decayed) > _NEGLIGIBLE else 0.0
+            for n in range(1, count + 1):
+                weight = z[n, k] * y[n, j]
                 for i in range(columns):
-                    amplitudes[k, j, i] += weight * x_heat[lump, i]
+                    amplitudes[k, j, i] += weight * x[n, i]
             for i in range(columns):
                 surface[j, i] += at_surface[k] * amplitudes[k, j, i]
+    return given
 
 
 @kernel
-def _subtract(amplitudes: Array, profile: Array, image: Array) -> None:
-    for k in range(len(profile)):
+def _subtract(
+    amplitudes: Array,
+    surface: Array,
+    at_surface: Array,
+    rates: Array,
+    source: Array,
+    step_s: float,
+    image: Array,
+) -> None:
+    total = 0.0
+    for k in range(len(source)):
+        total += at_surface[k] * source[k] * _mean_decay(rates[k] * step_s)
+    for k in range(len(source) + 1):
+        deep = k < len(source)
+        target = amplitudes[k] if deep else surface
+        share = source[k] * _mean_decay(rates[k] * step_s) / total if deep else 1.0
         for j in range(image.shape[0]):
             for i in range(image.shape[1]):
-                amplitudes[k, j, i] -= profile[k] * image[j, i]
+                target[j, i] -= share * image[j, i]

@@ -1,5 +1,6 @@
 """Thermal damage: the Arrhenius integral Ω, and equivalent minutes at 43 °C."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tissuecast.core.errors import InputError
+from tissuecast.core.kernel import kernel
 from tissuecast.laser.model.exposure import Array
 
 GAS_CONSTANT = 8.314463
@@ -49,14 +51,6 @@ def cem43_log_rate(celsius: Array) -> Array:
     return np.log(2) * np.where(celsius < 43, 2, 1) * (celsius - 43) - np.log(60)
 
 
-def worst_log_rate(laws: Sequence[Arrhenius], celsius: Array) -> Array:
-    """The log of dΩ/dt under whichever of `laws` is fastest at each temperature."""
-    rate = laws[0].log_rate(celsius)
-    for law in laws[1:]:
-        rate = np.maximum(rate, law.log_rate(celsius))
-    return rate
-
-
 def mean_rate(log_before: Array, log_after: Array) -> Array:
     """The mean over a step of a rate whose log changes steadily.
 
@@ -67,13 +61,26 @@ def mean_rate(log_before: Array, log_after: Array) -> Array:
     return np.exp(highest) * -np.expm1(-change) / change
 
 
+_mean_rate = kernel(mean_rate)
+
+
 def add_damage(
     omega: Array, laws: Sequence[Arrhenius], before_c: Array, after_c: Array, step_s: float
 ) -> None:
-    """Add one step's Ω to a map, in place."""
-    hot = np.maximum(before_c, after_c) > HARMLESS_C
-    rates = worst_log_rate(laws, np.stack([before_c[hot], after_c[hot]]))
-    omega[hot] += step_s * mean_rate(*rates)
+    """Add one step's Ω to a map in place, by whichever of `laws` does the most at each point."""
+    for_kernel = np.array([(math.log(a), e / GAS_CONSTANT) for a, e in laws])
+    _add_damage(omega.reshape(-1), for_kernel, before_c.ravel(), after_c.ravel(), step_s)
+
+
+@kernel
+def _add_damage(omega: Array, laws: Array, before_c: Array, after_c: Array, step_s: float) -> None:
+    for i in range(len(omega)):
+        if max(before_c[i], after_c[i]) > HARMLESS_C:
+            before, after = -np.inf, -np.inf
+            for n in range(len(laws)):
+                before = max(before, laws[n, 0] - laws[n, 1] / max(before_c[i] + ZERO_C, 1.0))
+                after = max(after, laws[n, 0] - laws[n, 1] / max(after_c[i] + ZERO_C, 1.0))
+            omega[i] += step_s * _mean_rate(before, after)
 
 
 def _history(times_s: ArrayLike, celsius: ArrayLike) -> tuple[Array, Array]:

@@ -151,7 +151,7 @@ class Exposure:
 
     @cached_property
     def moves(self) -> bool:
-        return self.path is not None and bool(np.ptp(self.path[:, 1:], axis=0).any())
+        return bool((self._route[1:] != self._route[1:, :1]).any())
 
     @cached_property
     def extent(self) -> tuple[Array, Array]:
@@ -181,17 +181,20 @@ class Exposure:
 
     def position(self, times_s: ArrayLike) -> Array:
         """(x, y) along a last axis, at each time. A spot with no stated place is at (0, 0)."""
-        path = np.zeros((1, 3)) if self.path is None else self.path
-        return np.stack([np.interp(times_s, path[:, 0], path[:, i]) for i in (1, 2)], axis=-1)
+        times, x, y = self._route
+        places = np.empty((*np.shape(times_s), 2))
+        places[..., 0], places[..., 1] = np.interp(times_s, times, x), np.interp(times_s, times, y)
+        return places
 
     def deposits(self, edges_s: Array) -> tuple[Array, Array]:
         """The energy given between successive `edges_s` (last axis), and its mean time."""
         pulse, elapsed = self._within(edges_s)
         part = self.powers_w[pulse] * elapsed
         moment = self._moment_before[pulse] + part * (self.starts_s[pulse] + elapsed / 2)
-        energy = np.diff(self._energy_before[pulse] + part)
-        mean = np.diff(moment) / np.where(energy > 0, energy, 1)
-        return energy, mean.clip(edges_s[..., :-1], edges_s[..., 1:])
+        total = self._energy_before[pulse] + part
+        energy = total[..., 1:] - total[..., :-1]
+        mean = (moment[..., 1:] - moment[..., :-1]) / np.where(energy > 0, energy, 1)
+        return energy, np.minimum(np.maximum(mean, edges_s[..., :-1]), edges_s[..., 1:])
 
     def __repr__(self) -> str:
         return (
@@ -204,6 +207,11 @@ class Exposure:
         times = np.empty(0) if self.path is None else self.path[:, 0]
         times = np.unique(np.append(times, [-np.inf, np.inf]).clip(self.start_s, self.end_s))
         return times, self.position(times)
+
+    @cached_property
+    def _route(self) -> Array:
+        """The path's columns, each in one piece, which `interp` would otherwise copy each time."""
+        return np.zeros((3, 1)) if self.path is None else np.ascontiguousarray(self.path.T)
 
     @cached_property
     def _energy_before(self) -> Array:

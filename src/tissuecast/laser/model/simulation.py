@@ -118,15 +118,15 @@ class _Maps:
         warm = np.flatnonzero(np.maximum(self._last, rise) > harmless)
         rises = np.stack([self._last.ravel()[warm], rise.ravel()[warm]])
         self._last[:] = rise
-        celsius, laws = self._baseline_c + rises, self._tissue.damage
+        celsius = self._baseline_c + rises
         hotter = np.minimum(self._baseline_c + HOTTER * rises, BOILING_C)
+        for total, history in ((self._omega, celsius), (self._high, hotter)):
+            omega = np.zeros(len(warm))
+            damage.add_damage(omega, self._tissue.damage, *history, step_s)
+            total.ravel()[warm] += omega
         harmful = celsius.max(axis=0) > damage.HARMLESS_C
-        for total, rates, counted in (
-            (self._omega, damage.worst_log_rate(laws, celsius), harmful),
-            (self._minutes, damage.cem43_log_rate(celsius), harmful),
-            (self._high, damage.worst_log_rate(laws, hotter), True),
-        ):
-            total.ravel()[warm] += step_s * counted * damage.mean_rate(*rates)
+        minutes = damage.mean_rate(*damage.cem43_log_rate(celsius))
+        self._minutes.ravel()[warm] += step_s * harmful * minutes
 
     def dataset(self) -> xr.Dataset:
         block, dims = self._block, ("z", "y", "x")
