@@ -48,6 +48,12 @@ def test_a_few_true_runs_remove_the_bias_of_the_spheroids_stand_in(run_page):
     assert names["smooth"](0.3, 90.0) == pytest.approx(names["diffusion"](0.3, 90.0), abs=5)
 
 
+def test_the_shear_peaks_just_before_the_throat_and_the_flow_turns_back_behind_it(run_page):
+    names = run_page("stent-flow.md")
+    assert 50 < names["shear_pa"][0].argmax() < 60
+    assert names["field"].u_m_s[:, 80:].min() < -0.01
+
+
 def test_a_stent_forecast_can_be_made_again_from_a_comparisons_runs(run_page):
     names = run_page("stent.md")
     assert names["again"].curves.equals(names["forecast"].curves)
@@ -70,3 +76,14 @@ def test_a_stent_model_with_other_parts_grows_and_says_what_differs(run_page):
     names = run_page("stent-model.md")
     assert float(names["run"]["neointima_mm2"][-1]) > 0.05
     assert len(names["cautions"]) == 6
+
+
+def test_the_laser_tutorials_plan_keeps_its_limit_in_the_true_tissue(run_page):
+    names = run_page("laser.md")
+    assert names["check"]["rmse_k"] < 0.2
+    assert 30 < float(names["result"]["below"].max()) < 45
+
+
+def test_a_replay_predicts_a_second_scan_a_little_worse_than_it_fits_the_first(run_page):
+    names = run_page("laser-gaussians.md")
+    assert names["errors"].loc[4, "rmse"] < names["validation"]["errors"].sel(statistic="rmse") < 1

@@ -47,6 +47,7 @@ def test_a_simulation_is_the_models_run_and_its_film_ends_on_that_lumen(command)
     run = stent.Restenosis(days=1)(inputs, np.random.default_rng(3))
     assert summary["neointima_mm2"] == run["neointima_mm2"].values.tolist()
     assert (summary["day"], summary["restenosis"]) == ([0, 1], False)
+    assert summary["flow"] == "navier-stokes"
     page = Path("one/report.html").read_text(encoding="utf-8")
     assert "depth_mm is 0.14, outside the calibrated" in summary["cautions"][0] in page
     assert HOSTILE not in page

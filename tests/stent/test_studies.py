@@ -180,6 +180,11 @@ def test_with_every_input_fixed_the_cells_randomness_is_all_that_is_left():
     assert "velocity_m_s is 0.6, outside the calibrated range" in summary["cautions"][0]
 
 
+def test_only_days_past_the_calibration_bring_a_caution():
+    assert not stent.Case(model=stent.Restenosis(days=60)).cautions
+    assert "days is 61" in stent.Case(model=stent.Restenosis(days=61)).cautions[0]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -66,7 +66,7 @@ def simulate(
     destination = _claim("simulation", study, out, json)
     with where.running() as options:
         result = stent.simulate(chosen, flow=flow, seed=seed, **options, **inputs)
-    summary = result.to_dict() | {"flow": flow}
+    summary = result.to_dict()
     if destination:
         with destination.writing() as folder:
             stent_files.write_simulation(folder, result, summary)

@@ -29,7 +29,7 @@ FLOW_NAMES = {
 }
 RESTENOSIS = (
     f"Restenosis is a neointima of over {RESTENOSIS_MM2} mm², half of the healthy lumen, or a "
-    "lumen that has closed."
+    "lumen that has closed. The clinic's rule, half of the diameter lost, is met far sooner."
 )
 FORECAST_TITLES = ("Mean", "Its 95% confidence interval", "SD", "95% of outcomes")
 COMPARISON_TITLES = (

@@ -73,6 +73,8 @@ class Case:
             for corner in zip(*self.ranges.values(), strict=True)
             for note in self.model.cautions(dict(zip(CALIBRATED, corner, strict=True)))
         ]
+        if self.model.days > Restenosis.days:
+            notes.append(f"days is {self.model.days}, past the calibrated {Restenosis.days}.")
         if not isinstance(self.model.flow, NavierStokes):
             notes.append("The flow model is not the true one, and its bias is not corrected.")
         return tuple(dict.fromkeys(notes))

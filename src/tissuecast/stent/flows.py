@@ -4,7 +4,7 @@ from tissuecast.core.errors import InputError
 from tissuecast.core.simulator import Submodel
 from tissuecast.stent.model.navier_stokes import NavierStokes
 from tissuecast.stent.model.shortcuts import OnDemand, Poiseuille, Scheduled
-from tissuecast.stent.neighbours import NEAREST_I, NEAREST_II, NearestNeighbour
+from tissuecast.stent.neighbours import NEAREST_I, NEAREST_II, NearestNeighbour, TrainedNeighbour
 
 FlowModel = Submodel | NearestNeighbour
 
@@ -17,6 +17,12 @@ FLOWS: dict[str, FlowModel] = {
     "scheduled": Scheduled(),
     "on-demand": OnDemand(),
 }
+
+
+def name_of(flow: object) -> str:
+    """Its name in `FLOWS`, or else that of its class."""
+    own = flow.settings if isinstance(flow, TrainedNeighbour) else flow
+    return next((name for name, each in FLOWS.items() if each == own), type(own).__name__)
 
 
 def flow_model(flow: object) -> FlowModel:

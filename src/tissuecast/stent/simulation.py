@@ -14,7 +14,7 @@ from tissuecast.core.errors import RunFailed, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.stent.case import OUTPUTS, Case, checked_case
 from tissuecast.stent.estimates import AREA, restenosis
-from tissuecast.stent.flows import FlowModel, flow_model
+from tissuecast.stent.flows import FlowModel, flow_model, name_of
 from tissuecast.stent.model.navier_stokes import FlowField, NavierStokes
 from tissuecast.stent.model.restenosis import Restenosis, Snapshot
 from tissuecast.stent.sampling import Sampler
@@ -95,6 +95,7 @@ class Simulation:
             "restenosis": self.restenosis,
             "occluded": bool(self.outputs["occluded"]),
             "injury_mm": float(self.outputs["injury_mm"]),
+            "flow": name_of(self.case.model.flow),
             "seed": self.seed,
             "cautions": list(self.case.cautions),
         }
