@@ -30,7 +30,8 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(
-            executable_path=chromium, args=["--enable-unsafe-swiftshader", "--disable-gpu-compositing"]
+            executable_path=chromium,
+            args=["--enable-unsafe-swiftshader", "--disable-gpu-compositing"],
         )
         yield launched
         launched.close()

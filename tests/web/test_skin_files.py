@@ -198,7 +198,8 @@ def test_one_workbook_gives_the_fills_and_the_visits(client, typed):
         book.active.append(row)
     book.save(file)
     chosen = client.files({"log.xlsx": file.getvalue()})
-    expander = typed["expanders"][0] | client.result("skin/fills", files=chosen)["fields"]
+    expander = typed["expanders"][0] | {"visits": []}
+    expander |= client.result("skin/fills", files=chosen)["fields"]
     expander |= client.result("skin/visits", files=chosen, expander=expander)["fields"]
     (placement,) = saved(client, typed | {"expanders": [expander]}).placements
     assert placement.protocol == skin.Protocol([0, 7], [15, 20])

@@ -10,12 +10,12 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from tissuecast.web import skin_actions, stent_actions
+from tissuecast.web import laser_actions, skin_actions, stent_actions
 from tissuecast.web.guard import Guard
 from tissuecast.web.jobs import Action, Jobs
 from tissuecast.web.views import view
 
-_PAGES = (skin_actions, stent_actions)
+_PAGES = (skin_actions, stent_actions, laser_actions)
 ACTIONS: dict[str, Action] = {name: each for page in _PAGES for name, each in page.ACTIONS.items()}
 
 _TYPES = {"": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

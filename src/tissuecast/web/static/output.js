@@ -55,7 +55,7 @@ export class Output {
     if (byButton) this.part("cancel").focus();
     try {
       const onProgress = ({stage, done, total}) => this.#say("working", stage, done, total);
-      const result = await ask(action, await values, {signal, onProgress});
+      const result = await ask(action, values, {signal, onProgress});
       this.#blame({});
       return result;
     } catch (error) {

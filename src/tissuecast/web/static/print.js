@@ -1,11 +1,25 @@
-// The summary that is printed in place of the skin page. It is made to fit one sheet.
+// Printing: a summary on one sheet in place of the skin page, and the other pages as they stand.
 
 import {drawAll, show} from "./plots.js";
 
 // What fits within the margins of both A4 and US Letter.
-const MOST_HEIGHT_PX = 920;
+const WIDTH_PX = 670, MOST_HEIGHT_PX = 920;
 const SMALLEST_ZOOM = 0.6;
 const NOTHING = "<p>There is no up-to-date forecast to print. Wait for the forecast to finish.</p>";
+
+function scale(element, width) {
+  element.style.setProperty("--width", `${width}px`);
+  element.style.setProperty("--zoom", WIDTH_PX / width);
+}
+
+/** Figures cannot be redrawn while a page prints, so `results` keep their width and are scaled. */
+export function printScaled(page, results) {
+  addEventListener("beforeprint", () => {
+    if (page.hidden) return;
+    drawAll(results);
+    scale(page.parentElement, results.offsetWidth);
+  });
+}
 
 /** `summary()` gives the patient's `name`, and the `html` of those results that are up to date. */
 export function printSummaries(summary) {
@@ -17,7 +31,7 @@ export function printSummaries(summary) {
     show(body, html || NOTHING);
     // Smaller text wraps at other places, so the height is measured again.
     for (let zoom = 1; zoom > SMALLEST_ZOOM; zoom *= 0.97) {
-      sheet.style.setProperty("--zoom", zoom);
+      scale(sheet, WIDTH_PX / zoom);
       if (sheet.getBoundingClientRect().height <= MOST_HEIGHT_PX) break;
     }
     drawAll(body);

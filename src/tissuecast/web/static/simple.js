@@ -3,10 +3,11 @@
 import {animate, read, write} from "./form.js";
 import {keep, recall} from "./memory.js";
 import {Output} from "./output.js";
-import {uploads} from "./server.js";
+import {printScaled} from "./print.js";
 
 export function startSimplePage(page) {
   const name = page.dataset.page, form = page.querySelector("form");
+  const results = page.querySelector(".results");
   const output = new Output(page.querySelector(".output"), {form});
   animate(form);
   write(form, recall(name) ?? {});
@@ -14,13 +15,14 @@ export function startSimplePage(page) {
     keep(name, read(form));
     output.outdate("Something has changed since this result was made.");
   });
-
-  async function values() {
-    const chooser = form.querySelector('[type="file"]');
-    return {form: read(form), files: chooser ? await uploads(chooser) : []};
-  }
   output.part("run").onclick = async () => {
-    const result = await output.run(`${name}/run`, values());
-    if (result) output.show(result);
+    const result = await output.run(`${name}/run`, {form: read(form)});
+    if (!result) return;
+    output.show(result);
+    results.scrollTop = 0;
   };
+  form.addEventListener("keydown", ({key, target}) => {
+    if (key === "Enter" && target.matches("input") && !output.current) output.part("run").click();
+  });
+  printScaled(page, results);
 }
