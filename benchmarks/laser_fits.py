@@ -1,25 +1,18 @@
-"""The fits of a spot and of a scan beside SciPy's curve_fit, and a long recording's memory.
+"""The fits of a spot and of a scan beside SciPy's curve_fit.
 
     python -m benchmarks.laser_fits
-    python -m benchmarks.laser_fits stream    # writes, and then removes, a file of 6.6 GB
 
 curve_fit gets the analytic Jacobian, and starts from the frame's moments or from the last fit.
 """
 
-import resource
-import subprocess
-import sys
-import tempfile
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
 from scipy.optimize import curve_fit
 
 from tissuecast import laser
-from validation import flir_files
 
 NAMES = ("amplitude", "x", "y", "sigma_major", "sigma_minor", "angle", "ambient")
 
@@ -129,36 +122,7 @@ def scans(count=4):
         print(f"  {name:30} {each:6.3f} ms  {seconds / our_s:5.1f}x  {error:.3f} K")
 
 
-def stream(count=10_000, shape=(512, 640)):
-    rng, places = np.random.default_rng(0), np.indices(shape)[::-1]
-    counts = [
-        flir_files.counts_of(spot(places, height, 300, 250, 12, 9, 0.3, 25) + noise)
-        for height, noise in zip(
-            np.linspace(20, 60, 16), rng.normal(0, 0.1, (16, *shape)), strict=True
-        )
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "long.seq"
-        with path.open("wb") as file:
-            for k in range(count):
-                file.write(flir_files.frame(counts[k * len(counts) // count], k / 100))
-        code = (
-            "import sys; from tissuecast import laser; "
-            "print(int(laser.fit_spots(laser.read_recording(sys.argv[1])).found.sum()), 'spots')"
-        )
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", code, path], check=True)
-        seconds, use = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(
-        f"{count:,} frames of {shape[1]}x{shape[0]}: {seconds:.1f} s, "
-        f"{use.ru_utime + use.ru_stime:.1f} s of processor, {use.ru_maxrss / 1e6:.2f} GB at most"
-    )
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # curve_fit's, about covariances that are not used.
-    if sys.argv[1:] == ["stream"]:
-        stream()
-    else:
-        spots()
-        scans()
+    spots()
+    scans()

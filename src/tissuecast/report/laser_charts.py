@@ -63,12 +63,18 @@ def peak(curves: xr.Dataset, exposure: Exposure, name: str) -> go.Figure:
         if (own := curves["status"].values == status).any():
             marker = {"color": colour, "symbol": "circle-open", "size": 8}
             curve(figure, curves["mean"][own], status.capitalize(), colour, True, marker=marker)
-    return figure
+    return _spanning(figure, curves["time"].values)
 
 
 def error(rmse: xr.DataArray, exposure: Exposure | None) -> go.Figure:
     figure = curve(over_time("RMSE, K", exposure, 220), rmse, "RMSE", OTHER)
-    return figure.update_yaxes(rangemode="tozero")
+    return _spanning(figure, rmse["time"].values).update_yaxes(rangemode="tozero")
+
+
+def _spanning(figure: go.Figure, times: np.ndarray) -> go.Figure:
+    """One range of time, for figures that stand above one another."""
+    margin = 0.02 * np.ptp(times)
+    return figure.update_xaxes(range=[times[0] - margin, times[-1] + margin])
 
 
 def depths(below: xr.Dataset | xr.DataArray, exposure: Exposure) -> go.Figure:
@@ -96,7 +102,7 @@ def picture(frame: xr.DataArray, unit: str, title: str = "°C", **colours: Any) 
     """A frame as the camera shows it, with y running down."""
     step = max(frame.shape) // _MOST_PIXELS + 1
     frame = frame[::step, ::step]
-    figure = new_figure(270, xaxis_title=f"x, {unit}", yaxis_title=f"y, {unit}", margin_t=8)
+    figure = new_figure(250, xaxis_title=f"x, {unit}", yaxis_title=f"y, {unit}", margin_t=8)
     figure.add_heatmap(
         x=frame["x"].values,
         y=frame["y"].values,
@@ -171,7 +177,10 @@ def _damage(maps: xr.Dataset, down: str, title: str) -> go.Figure:
         colorbar={"title": "Ω", "thickness": 10, "outlinewidth": 0, **ticks},
         hovertemplate="%{x:.3g}, %{y:.3g}: log₁₀ Ω = %{z:.1f}<extra></extra>",
     )
-    for name, label, dash in (("damage", "Ω = 1", "solid"), ("damage_high", "At worst", "dash")):
+    for name, label, dash in (
+        ("damage", "Ω = 1", "solid"),
+        ("damage_high", "Upper estimate", "dash"),
+    ):
         figure.add_contour(
             x=x,
             y=y,

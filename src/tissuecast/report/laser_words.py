@@ -58,10 +58,10 @@ def spots(summary: Summary) -> Account:
             f"A spot was found in {count:,} of {total:,} frames. It is highest at "
             f"{top['time_s']:.4g} s, {top['amplitude']:.1f} K above its surroundings."
         )
-        widths = f"{top['sigma_major']:.3g} × {top['sigma_minor']:.3g}"
+        across = f"σ in {unit}; {top['sigma_minor']:.3g} across"
         figures += [
             ("Centre then", f"{top['x']:.2f}, {top['y']:.2f}", f"x, y in {unit}"),
-            ("Width then", widths, f"standard deviations in {unit}"),
+            ("Width then", number(top["sigma_major"]), across),
             ("Error of fit", f"{number(summary['median_rmse_k'])} K", "the median frame's RMSE"),
         ]
     tables = _dynamics(summary)
@@ -209,7 +209,7 @@ def _celsius(value: float) -> str:
 
 
 def _peak(name: str, peak: Summary) -> tuple[str, str, str]:
-    return name, _celsius(peak["mean"]), f"95% within {peak['low']:.1f} to {peak['high']:.1f} °C"
+    return name, _celsius(peak["mean"]), f"95%: {peak['low']:.1f} to {peak['high']:.1f} °C"
 
 
 def _agreement(comparison: Summary, kind: str) -> list[tuple[str, str, str]]:
@@ -249,7 +249,13 @@ def _dynamics(summary: Summary) -> dict[str, Table]:
         for name, terms in own.items()
     }
     rows = [
-        [term, *(f"{own[term]:.4g}" if isfinite(own[term]) else "–" for own in columns.values())]
+        [
+            term,
+            *(
+                f"{round(own[term], 7):.4g}" if isfinite(own[term]) else "–"
+                for own in columns.values()
+            ),
+        ]
         for term in constants["heating"]["c1"]
     ]
     caption = f"The constants of α(k+1) = C1·α(k) + C0, for frames {summary['frame_s']:.3g} s apart"

@@ -53,6 +53,13 @@ def test_a_workbook_is_a_frame(tmp_path):
     assert laser.read_recording(tmp_path / "frame.xlsx")[0].values == pytest.approx(FRAME)
 
 
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A"])
+def test_a_spreadsheets_error_in_the_corner_costs_one_pixel_and_not_a_row(tmp_path, error):
+    values = read(tmp_path, plain().replace(str(FRAME[0, 0]), error, 1))
+    assert np.isnan(values[0, 0])
+    assert values.ravel()[1:] == pytest.approx(FRAME.ravel()[1:])
+
+
 def test_missing_and_clipped_cells_keep_their_places(tmp_path):
     values = read(tmp_path, "20.5;;21.5;20.1\n22.5;>160,2;NaN;20.2\n-9999;20.5;21.0;20.3\n")
     assert np.argwhere(np.isnan(values)).tolist() == [[0, 1], [1, 2], [2, 0]]

@@ -16,7 +16,7 @@ from tissuecast.laser.gaussians.replay import ReplayModel, ambient_of, checked_p
 from tissuecast.laser.gaussians.spot_model import SpotModel
 from tissuecast.laser.learned import LearnedModel, Pair
 from tissuecast.laser.model.exposure import Array, Exposure
-from tissuecast.laser.recordings.video import DIMENSIONS
+from tissuecast.laser.recordings.video import DIMENSIONS, blocks, clip_levels
 
 _OTHER_AMBIENT_K = 0.5
 
@@ -85,8 +85,11 @@ def compare(
             "residual": (DIMENSIONS, residual),
         }
     )
+    # A sample of a wide spot skips pixels, and perhaps the hottest.
+    near = video.sel(time=sample.times, y=slice(*sample.y[[0, -1]]), x=slice(*sample.x[[0, -1]]))
+    peaks = np.concatenate([clip_levels(block)[0] for _, block in blocks(near)])
     curves = summaries.hottest(mean, prediction["sd"]).assign(
-        measured=frames["measured"].max(["y", "x"]),
+        measured=("time", peaks),
         rmse=(frames["residual"] ** 2).mean(["y", "x"]) ** 0.5,
     )
     inside = np.abs(residual) <= Z_95 * prediction["sd"].values

@@ -87,6 +87,9 @@ def outlook(
     if until_s is None and video is not None:
         until_s = float(video["time"][-1])
     times = report_times(exposure, until_s, frames)
+    if comparison:
+        seen = comparison.curves["time"].values.round(9)
+        times = np.union1d(times, seen[(seen > times[0]) & (seen < times[-1])])
     rows, columns = heated_region(model, exposure, times[-1])
     prediction = replace(model, y=model.y[rows], x=model.x[columns]).predict(exposure, times)
     if float(prediction["mean"].max() - prediction["mean"].min()) < 1e-3:

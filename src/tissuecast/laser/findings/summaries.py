@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tissuecast.core.errors import InputError
 from tissuecast.laser.model.exposure import Exposure
 from tissuecast.laser.planning import Plan
 from tissuecast.laser.recordings.video import length_unit
@@ -28,7 +29,13 @@ def of_recording(video: xr.DataArray) -> Summary:
 
 
 def recording_cautions(video: xr.DataArray, peak_c: float) -> list[str]:
-    """The reader's notes, and whether the hottest pixel is past the camera's calibration."""
+    """The reader's notes, and whether the hottest pixel is past the camera's calibration.
+
+    Raises `InputError` if there is no hottest pixel.
+    """
+    if np.isnan(peak_c):
+        source = video.attrs.get("source", "The recording")
+        raise InputError(f"{source}: every pixel is missing. Check the export and its mask.")
     cautions = str(video.attrs.get("notes", "")).splitlines()
     if peak_c > (top := video.attrs.get("calibrated_to_c", np.inf)):
         cautions.append(
@@ -65,9 +72,9 @@ def hottest(mean: xr.DataArray, sd: xr.DataArray) -> xr.Dataset:
 
 
 def at_peak(curve: xr.Dataset) -> Summary:
-    """Of what `hottest` gives: when the mean is highest, and the band then."""
-    top = curve.isel(time=int(curve["mean"].values.argmax()))
-    return {"time_s": float(top["time"])} | {n: float(top[n]) for n in ("mean", "low", "high")}
+    """Of what `hottest` gives: when the mean is highest, and the highest of each curve."""
+    highest = {name: float(curve[name].max()) for name in ("mean", "low", "high")}
+    return {"time_s": float(curve["mean"].idxmax()), **highest}
 
 
 def simulated_peaks(result: xr.Dataset) -> xr.DataArray:

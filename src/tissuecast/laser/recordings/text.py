@@ -27,6 +27,8 @@ _MOST_OTHER_LINES = 500
 _SAMPLE_CHARACTERS = 400
 _SAMPLE_CELLS = 13
 _CELL = re.compile(r"[<>~*]?\s*(.*?)\s*(?:°\s?C?|C)?")
+# A spreadsheet's "#DIV/0!" or "#N/A" opens a row of pixels, and not a comment.
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
 _QUOTED_COMMA = re.compile(r'"([^",]*\d),(\d[^",]*)"')
 _SETTING = re.compile(r'[#"\s]*([^\W\d][\w ()\[\]°/]*?)"?\s*[=:;,\t][=:;,\s"]*(.*?)[;,\s"]*')
 _DAY_AND_CLOCK = re.compile(r"(\d{1,3}):(\d\d):(\d\d):(\d\d(?:\.\d+)?)")
@@ -123,7 +125,7 @@ def _separator(line: str) -> str | None:
 
 def _numbers_in(line: str, separator: str | None) -> int:
     """How many numbers open a line; none if it is a comment, or mostly words."""
-    if line.lstrip().startswith("#"):
+    if _COMMENT.match(line):
         return 0
     rest = line.lstrip(separator)  # A masked corner may open the row with many empty cells.
     row = _plain(rest[:_SAMPLE_CHARACTERS], separator).split(separator)[:_SAMPLE_CELLS]
