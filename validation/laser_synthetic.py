@@ -112,7 +112,7 @@ TROUBLES = {
 
 
 def tracking(name, seed, depth_mm=0.5):
-    """Errors in K at a depth, over the pixels there that ever rise by 20% of the highest rise."""
+    """Errors in K at a depth, over the tissue left there that rises by 20% of the most."""
     trouble = TROUBLES[name]
     stated = LESSONS[trouble.lesson][0].placed((X, Y))
     given = stated.at_power(trouble.power * stated.power_w)
@@ -120,7 +120,8 @@ def tracking(name, seed, depth_mm=0.5):
     camera = laser.Camera(saturation_c=trouble.saturation_c)
     video = laser.synthetic_recording(given, TIMES, tissue, camera=camera, seed=seed + 1000)
     run = laser.simulate(given, tissue, optics, baseline_c=25, times=TIMES, depths_mm=[depth_mm])
-    truth = run["below"].isel(depth=0).interp(y=video["y"], x=video["x"]).fillna(25).values
+    run = run[["below", "crater_mm"]].interp(y=video["y"], x=video["x"])
+    truth = run["below"].isel(depth=0).where(run["crater_mm"] < depth_mm).fillna(25).values
     heated = truth.max(axis=0) - 25 > 0.2 * (truth.max() - 25)
     frames = video.values
     frames[trouble.frozen] = frames[trouble.frozen][:1]

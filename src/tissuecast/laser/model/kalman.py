@@ -53,7 +53,9 @@ class Filters:
         self._drift = spectrum * _DRIFT_K**2 / (in_a_second @ self._per_area)
 
         # The last row and column are the camera's reading.
-        self._covariance = self._left_by(100 * self._drift, _UNSEEN_PAST_S)
+        self._per_past_k2 = self._left_by(self._drift / _DRIFT_K**2, _UNSEEN_PAST_S)
+        self._covariance = noise_k**2 * self._per_past_k2
+        self._noise_k, self._first = noise_k, True
         self.reading = np.zeros_like(block.surface)
         self._surface_before = np.zeros_like(block.surface)
 
@@ -74,6 +76,10 @@ class Filters:
     def correct(self, surprise: Array) -> None:
         """Take in a frame, given as what it shows less what was `expected`."""
         block, gains = self._block, np.empty((len(self._block.source) + 2, _WAVENUMBERS))
+        if self._first:
+            # What the first frame shows beyond its noise is the trace of an unknown past.
+            self._first, trace = False, max(np.abs(surprise).max() - 5 * self._noise_k, 0)
+            self._covariance += (trace / 3) ** 2 * self._per_past_k2
         _update(self._covariance, self._seen, self._noise, block.at_surface, gains)
         targets = (block.amplitudes, self.reading, block.surface)
         _spread(gains, self._lower, self._upper_share, block.to_modes(surprise), *targets)
