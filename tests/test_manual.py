@@ -36,6 +36,10 @@ def test_the_skin_forecast_brackets_the_run_with_usual_tissue(run_page):
     assert Path("skin.pvd").is_file()
 
 
+def test_a_suction_test_informs_the_stiffness_and_not_the_rate_of_growth(run_page):
+    assert run_page("skin-clinic.md")["calibration"].fit.uninformed == ("growth_rate_per_hour",)
+
+
 def test_six_costly_runs_and_a_cheap_level_learn_a_fast_wave(run_page):
     prediction = run_page("surrogates.md")["again"].predict([0.25])
     assert prediction.mean == pytest.approx([2 * -0.958924 + 0.25], abs=0.01)

@@ -27,10 +27,10 @@ CANDIDATES = (
 
 _OBSTACLES = {
     None: "A plan exists",
-    "size": "No plan: too small",
-    "stretch": "No plan: stretch limit",
-    "days": "No plan: too few days",
-    "confirmation": "No plan: not confirmed",
+    "size": "Too small",
+    "stretch": "Too much stretch",
+    "days": "Too few days",
+    "confirmation": "Not confirmed",
 }
 
 
@@ -46,7 +46,7 @@ def headline(plan: Plan) -> str:
         )
     elif plan.obstacle == "size":
         claim = (
-            f"{none}: with the most filling that is allowed, the chance is "
+            f"{none}: even at the most volume that is allowed, it is "
             f"{chance(schedule.chance_of_cover)}"
         )
     elif plan.obstacle == "stretch":
@@ -151,7 +151,7 @@ def _instead(plan: Plan) -> str:
 
 def _sizes(schedule: Schedule) -> str:
     return "; ".join(
-        f"for {each.name}, {shape(each.expander)}, of {each.expander.nominal_ml:g} ml"
+        f"in place of {each.name}, one of {each.expander.nominal_ml:g} ml ({shape(each.expander)})"
         for each in schedule.placements
     )
 

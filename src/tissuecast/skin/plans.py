@@ -13,7 +13,7 @@ from tissuecast.skin.schedules import Goal, Schedule
 from tissuecast.skin.trials import continued
 from tissuecast.skin.visit_fit import VisitFit
 
-OVERRIDE = "Blanching, pain or a thinning flap overrides this plan."
+OVERRIDE = "Blanching, pain or a thinning flap overrides any plan."
 
 _TOO_FEW = 0.01
 

@@ -30,6 +30,8 @@ _HOLDS = 3
 
 _MOST_ROUNDS = 5
 _SPARE = 0.005
+_QUANTILES = np.array([0.1, 0.25, 0.5, 1, 2])
+"""Over the share of patients who may pass the limit on stretch."""
 
 
 @dataclass(frozen=True)
@@ -181,21 +183,36 @@ def _allowances(
     """The steps by which `share` of patients keep to the limit at every fill before `removal`.
 
     Stretch rises about in proportion to the step, which tells the step that each patient could
-    take at each volume. Every fill is cut to one quantile of those, the highest that will do.
+    take at each volume. A quantile of those shapes the steps, and one factor then cuts them all.
+    The quantile that needs the fewest visits is taken.
     """
-    takes, held, counted = {}, {}, {}
+    takes, rises = {}, {}
     for name, added in trial.added_ml.items():
-        rises = np.flatnonzero(added > 0)
-        if len(rises) > 2 and added[rises[-1]] < added[rises[-2]]:
-            rises = rises[:-1]  # A last, short step shows mostly what the one before left over.
-        room, rise = trial.room(name)[:, rises], trial.outputs[name]["rise"].values[:, rises]
-        takes[name] = np.clip(added[rises] * (1 + room / rise.clip(min=1e-6)), -1, most[name])
-        held[name] = (np.array(trial.fills[name]) - added)[rises].tolist()
-        counted[name] = rises < removal
-    before_removal = np.hstack([takes[name][:, counted[name]] for name in takes])
-    quantiles = np.linspace(1 - share, 0, 41)
-    limits = np.quantile(before_removal, quantiles, axis=0, method="lower")
-    kept = (before_removal >= limits[:, None]).all(axis=2).mean(axis=1)
-    quantile = quantiles[np.argmax(kept >= share)]
-    steps = {name: np.quantile(each, quantile, axis=0).tolist() for name, each in takes.items()}
-    return {name: partial(_allowed, held[name] or [0], steps[name] or [0]) for name in takes}
+        at = np.flatnonzero(added > 0)
+        if len(at) > 2 and added[at[-1]] < added[at[-2]]:
+            at = at[:-1]  # A last, short step shows mostly what the one before left over.
+        room, rise = trial.room(name)[:, at], trial.outputs[name]["rise"].values[:, at]
+        takes[name], rises[name] = added[at] * (1 + room / rise.clip(min=1e-6)), at
+
+    def steps(quantile: float) -> dict[str, np.ndarray]:
+        shapes = {name: np.quantile(each, quantile, axis=0) for name, each in takes.items()}
+        factors = np.full(len(trial.points), np.inf)
+        for name, shape in shapes.items():
+            counted = (rises[name] < removal) & (shape > 0)
+            ratios = takes[name][:, counted] / shape[counted]
+            ratios[takes[name][:, counted] >= most[name]] = np.inf
+            factors = np.minimum(factors, ratios.min(axis=1, initial=np.inf))
+        factor = np.clip(np.quantile(factors, 1 - share, method="lower"), 0, 2)
+        return {name: (factor * shape).clip(0, most[name]) for name, shape in shapes.items()}
+
+    def visits(steps: dict[str, np.ndarray]) -> float:
+        return sum(
+            (trial.added_ml[name][at] / steps[name].clip(min=1e-3))[at < removal].sum()
+            for name, at in rises.items()
+        )
+
+    allowances: dict[str, Allowance] = {}
+    for name, each in min(map(steps, (1 - share) * _QUANTILES), key=visits).items():
+        held = (np.array(trial.fills[name]) - trial.added_ml[name])[rises[name]]
+        allowances[name] = partial(_allowed, held.tolist() or [0], each.tolist() or [0])
+    return allowances
