@@ -43,7 +43,7 @@ def test_a_large_camera_is_cropped_to_all_that_warms(model):
     whole = wide.predict(shot, cropped["time"].values)["mean"]
     outside = whole.where(~(whole["x"].isin(cropped["x"]) & whole["y"].isin(cropped["y"])))
     assert cropped.size < whole.size / 4
-    assert outside.max() - whole.min() < laser.Camera().noise_k / 10
+    assert outside.max() - whole.min() < laser.Camera().noise_k
 
 
 @pytest.mark.parametrize(("method", "frames"), [("spot", 101), ("spot", 57), ("scan", 131)])

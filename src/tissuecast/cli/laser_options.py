@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -76,7 +76,7 @@ class RecordingOptions:
 @Parameter(name="*", group=Group("Exposure", sort_key=1))
 @dataclass(frozen=True, kw_only=True)
 class ExposureOptions:
-    exposure: list[Path] = field(default_factory=list)
+    exposure: Annotated[tuple[Path, ...], Parameter(show_default=False)] = ()
     """The laser's log, in place of the options below. To learn, give one or one per recording."""
     clock_offset_s: float = 0.0
     """The video's time at which the laser's clock reads 0."""

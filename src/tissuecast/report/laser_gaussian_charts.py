@@ -42,7 +42,9 @@ def frame_errors(fits: xr.Dataset, exposure: Exposure | None) -> list[go.Figure]
         for way, (label, colour) in _WAYS.items():
             if f"{way}_rolled" in fits:
                 curve(figure, fits[f"{way}_rolled_{name}"], label, colour)
-        figures.append(figure.update_yaxes(type="log", minorloglabels="complete", hoverformat=None))
+        figures.append(
+            figure.update_yaxes(type="log", dtick="D2", minorloglabels="complete", hoverformat=None)
+        )
     return figures
 
 

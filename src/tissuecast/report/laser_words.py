@@ -86,7 +86,7 @@ def learning(summary: Summary) -> Account:
         [_METHODS[name], number(error, "cannot predict them"), "yes" * (name == method)]
         for name, error in errors.items()
     ]
-    caption = "Error on the last 30% of the frames, after learning from the rest"
+    caption = "Error on the late frames, after learning from the rest"
     tables = {"methods": Table(caption, ["Method", "RMSE, K", "Chosen"], rows)} | _dynamics(summary)
     if constants := summary.get("effective_constants"):
         unit = fit["recording"]["length_unit"].removesuffix("s")

@@ -32,8 +32,9 @@ class Track:
     Attributes:
         curves: Over time: `status`; the `measured` peak; and the surface's `mean`, `low`, `high`.
         below: The same three over (time, depth), if a tissue was named.
-        maps: The surface's `peak` over (y, x). With a tissue, `damage` and `damage_high` over
-            (z, y, x), once the exposure is over and the tissue has cooled.
+        maps: Over (y, x), the surface's `peak`, and the hottest frame's `measured`, `estimated`
+            and `residual`. With a tissue, `damage` and `damage_high` over (z, y, x), once the
+            exposure is over and the tissue has cooled.
     """
 
     video: xr.DataArray | None
@@ -98,11 +99,19 @@ def track(
     points = np.empty((len(clock), 1 + len(layers), 2))
     measured, statuses = np.full(len(clock), np.nan), []
     peak, ablated = np.full((len(tracker.y), len(tracker.x)), -np.inf), False
+    pictures, hottest_c = {}, -np.inf
     for k, frame in enumerate(frames):
         state = tracker.step(clock[k], exposure, frame)
         points[k] = _hottest(state, layers)
         if frame is not None:
-            measured[k] = np.fmax.reduce(frame, axis=None)
+            measured[k] = np.fmax.reduce(seen := frame[region], axis=None)
+            if measured[k] > hottest_c:
+                pictures = {
+                    "measured": seen,
+                    "estimated": state.mean,
+                    "residual": seen - state.mean,
+                }
+                hottest_c = measured[k]
         statuses.append(state.status)
         peak, ablated = np.maximum(peak, state.mean), ablated or state.ablating
         progress("Tracking", k + 1, len(clock))
@@ -111,7 +120,10 @@ def track(
     ends = {"mean": mean, "low": mean - spread, "high": mean + spread}
     bands = xr.Dataset({n: (("time", "depth"), v) for n, v in ends.items()}, {"time": clock})
     curves = bands.isel(depth=0).assign(measured=("time", measured), status=("time", statuses))
-    maps = xr.Dataset({"peak": (("y", "x"), peak)}, {"y": tracker.y, "x": tracker.x})
+    maps = xr.Dataset(
+        {name: (("y", "x"), each) for name, each in (pictures | {"peak": peak}).items()},
+        {"y": tracker.y, "x": tracker.x},
+    )
     notes = [*tracker.notes, *_notes(curves, ablated, video is not None)]
     if tissue is None:
         return Track(video, exposure, curves, None, maps, tuple(notes))

@@ -9,7 +9,8 @@ from tissuecast.laser.learned import LearnedModel
 from tissuecast.laser.model.exposure import Exposure
 
 _WHOLE_PIXELS = 128 * 160
-_FAINTEST = 0.002
+_FAINTEST, _FAINTEST_K = 0.005, 0.2
+"""A pixel warms if it rises by this share of the peak, or by this much."""
 _MARGIN = 8
 
 
@@ -21,7 +22,7 @@ def heated_region(model: LearnedModel, exposure: Exposure, end_s: float) -> Regi
     lit = np.linspace(exposure.start_s, min(exposure.end_s, end_s), 12)
     frames = model.predict(exposure, np.unique([*lit, end_s]))["mean"].values
     rise = frames[1:] - frames[0]
-    heated = (rise > _FAINTEST * rise.max(axis=(1, 2), keepdims=True) + 1e-3).any(axis=0)
+    heated = (rise > min(_FAINTEST * rise.max(), _FAINTEST_K)).any(axis=0)
     if not heated.any():
         return whole
     rows, columns = (
