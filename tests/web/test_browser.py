@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tissuecast import skin
 
-expect.set_options(timeout=300_000)  # The first use compiles the model.
+expect.set_options(timeout=60_000)
 
 # With the margin left out there is one unknown, and so a third of the usual runs.
 TISSUE = {
@@ -42,7 +42,7 @@ def page(browser, client):
     """A fresh tab. The test fails if it asks another address for anything, or meets an error."""
     with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
         context.grant_permissions(["clipboard-read", "clipboard-write"])
-        context.set_default_timeout(300_000)
+        context.set_default_timeout(300_000)  # The first forecast compiles the model.
         page, asked, errors = context.new_page(), [], []
         context.on("request", lambda request: asked.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
@@ -120,8 +120,8 @@ def test_from_the_example_to_a_plan_and_back_from_the_saved_case(page, tmp_path)
     assert values(page, "volume_ml") == ["20", "26", "26"]
     before, *_ = new_skin(page)
 
-    for row in (2, 1):
-        page.locator('[data-field="volume_ml"]').nth(row).fill("30")
+    page.evaluate("navigator.clipboard.writeText('30\\n30,0')")
+    page.locator('[data-field="volume_ml"]').nth(1).press("ControlOrMeta+V")
     expect(shown(page, "provisional").locator("[data-badge]")).to_have_text("Provisional")
     expect(page.locator("#print")).to_be_disabled()
     mean, low, high = new_skin(page)
@@ -148,7 +148,9 @@ def test_from_the_example_to_a_plan_and_back_from_the_saved_case(page, tmp_path)
     chance = shown(page, "current").locator("[data-chance]").inner_text()
     assert int(re.search(r"\d+", chance)[0]) >= 85
 
-    typed, forecast = values(page), new_skin(page)
+    field(page, "name").fill("Ada")
+    page.locator('[data-field="volume_ml"]').nth(2).fill("30")
+    forecast, typed = new_skin(page), values(page)
     path = saved(page, "Save", tmp_path)
     assert skin.read_case(path).placements[0].visits == (skin.Visit(14, 50, 63, 0.5),)
     press(page, "New patient")

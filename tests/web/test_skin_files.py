@@ -163,6 +163,7 @@ def test_notes_cannot_add_keys_to_the_saved_file(client, typed):
     [
         ("Day\tVolume (mL)\r\n0\t15\r\n14\t20,5\r\n", ["15", "20.5"]),
         ("0\t15\n14\t20.5", ["15", "20.5"]),
+        ('"0";"15"\r"14";"20,5"', ["15", "20.5"]),
         ("13/03/2027\t15\n27/03/2027\t20.5\n", ["15", "20.5"]),
         ("Fills\n\nDate\tAdded (cc)\tNote\n1 Mar 2027\t15\t\n15 Mar 2027\t-2\tpale", ["15", "13"]),
     ],
@@ -176,6 +177,7 @@ def test_pasted_fills_are_read_as_a_file_would_be(client, text, volumes):
     ("text", "cause"),
     [
         ("0\t15\n7\t5\n14\t3", "may be amounts added"),
+        ("0\tn/a\n7\t20", 'row 1: volume is "n/a"'),
         ("03/04/2027\t15\n03/05/2027\t20", "ambiguous"),
         ("Week\tVolume\n0\t15\n1\t20", 'no column is named "day"'),
         ("15,5\n20,5", "no table was found"),

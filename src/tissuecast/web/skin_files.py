@@ -19,6 +19,7 @@ from tissuecast.web.forms import Form
 from tissuecast.web.views import file_name
 
 _PASTED = "What was pasted"
+_ROW = re.compile(r"(?<=, row )\d+")
 _TEXT_OR_COMMENT = re.compile(
     r'''"""(?:[^\\]|\\.)*?"{3,5}|\'\'\'.*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'|#(?P<comment>[^\n]*)''',
     re.DOTALL,
@@ -99,11 +100,14 @@ def _comments(text: str) -> str:
 
 def _pasted(text: str) -> Protocol:
     """Two columns that were copied without their header are the page's own two."""
-    first = text.strip().partition("\n")[0].strip().split("\t")
-    if len(first) != 2 or not all(cells.is_value(cell.strip()) for cell in first):
+    first = re.split(r"([\t;])", re.split(r"[\r\n]", text.strip(), maxsplit=1)[0].strip())
+    if len(first) != 3 or not cells.is_value(when := first[0].strip(' "')):
         return read_protocol(Upload(_PASTED, text.encode(errors="replace")))
-    header = "date" if cells.dates(first[0].strip()) else "day"
-    protocol = read_protocol(Upload(_PASTED, f"{header}\tvolume\n{text}".encode(errors="replace")))
+    header = f"{'date' if cells.dates(when) else 'day'}{first[1]}volume"
+    try:
+        protocol = read_protocol(Upload(_PASTED, f"{header}\n{text}".encode(errors="replace")))
+    except InputError as error:  # Its rows count the header, which the user never saw.
+        raise InputError(_ROW.sub(lambda row: str(int(row[0]) - 1), str(error), 1)) from None
     if list(protocol.volumes_ml) != sorted(protocol.volumes_ml):
         raise InputError(
             "The volumes fall, so they may be amounts added and not totals. Copy them again with "

@@ -82,7 +82,8 @@ const reporting = (work, outcome) => async () => {
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     byId("message").textContent = `${outcome} ${error.message}`;
-    if (Object.keys(error.problems).length) showProblems(form, error.problems);
+    if (!Object.keys(error.problems).length) return;
+    showProblems(form, error.problems);
     goToProblem(form);
   }
 };

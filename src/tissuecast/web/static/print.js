@@ -9,7 +9,7 @@ const NOTHING = "<p>There is no up-to-date forecast to print. Wait for the forec
 
 function scale(element, width) {
   element.style.setProperty("--width", `${width}px`);
-  element.style.setProperty("--zoom", WIDTH_PX / width);
+  element.style.setProperty("--zoom", Math.min(1, WIDTH_PX / width));
 }
 
 /** Figures cannot be redrawn while a page prints, so `results` keep their width and are scaled. */
@@ -17,7 +17,7 @@ export function printScaled(page, results) {
   addEventListener("beforeprint", () => {
     if (page.hidden) return;
     drawAll(results);
-    scale(page.parentElement, results.offsetWidth);
+    scale(page.parentElement, results.querySelector(".output").offsetWidth);
   });
 }
 

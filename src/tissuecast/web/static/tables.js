@@ -29,7 +29,9 @@ export function animateTables(form, offerUndo) {
     if (!row || !/[\t\n\r]/.test(text.trim())) return;
     event.preventDefault();
     const list = row.parentElement, from = rowsOf(list).indexOf(row);
-    if (!/^[\d.\r\n]{1,5000}$/.test(text)) {
+    // Among the days, a comma is likelier to part two columns than to be a decimal mark.
+    const numbers = event.target.dataset.field === "day" ? /^[\d.\r\n]+$/ : /^[\d.,\r\n]+$/;
+    if (text.length > 5000 || !numbers.test(text)) {
       const above = from ? read(row.previousElementSibling) : {};
       return replace(groupOf(list), "fills", from, {text, above});
     }
