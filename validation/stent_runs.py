@@ -10,7 +10,6 @@ from scipy.spatial import KDTree
 from tissuecast import stent
 from tissuecast.analysis import scrambles
 from tissuecast.core import designs
-from tissuecast.stent.model.limits import RESTENOSIS_MM2
 from tissuecast.stent.sampling import model_version
 
 # A change to the model starts the studies afresh.
@@ -44,7 +43,7 @@ class Replay:
             replace(runs, outputs=runs.outputs.isel(day=[-1])) for runs in (true, cheap)
         )
         areas = final_areas(true).to_numpy()
-        self.values = {"mean": areas, "chance": areas > RESTENOSIS_MM2}
+        self.values = {"mean": areas, "chance": stent.restenosis(true.outputs).values}
         low, high = np.transpose(list(stent.Case().ranges.values()))
         self._tree = KDTree((true.inputs - low) / (high - low))
         everywhere = self._tree.query(designs.sobol(2**16, 3, 0), self.NEAREST)[1]

@@ -16,7 +16,8 @@ from tissuecast.cli.progress import show_progress
 from tissuecast.stent.model.limits import RESTENOSIS_MM2
 from validation.stent_runs import SAMPLES, STORE, final_areas, shown
 
-STRUT_PAIRS = 128
+STRUT_PAIRS = 96
+COMPARED = {SAMPLES: ["scheduled", "poiseuille"], 192: ["on-demand", "nearest-1", "nearest-2"]}
 
 
 def reference(**options):
@@ -47,8 +48,14 @@ def reference(**options):
 
 
 def flows(**options):
+    for samples, names in COMPARED.items():
+        print(f"On {samples} points")
+        _print_flows(stent.compare(flows=names, samples=samples, **options))
+
+
+def _print_flows(comparison):
     rows = {}
-    for name, own in stent.compare(samples=SAMPLES, **options).to_dict()["flows"].items():
+    for name, own in comparison.to_dict()["flows"].items():
         against = own["against_true_flow"]
         rows[name] = {
             "failed": own["failed"],
