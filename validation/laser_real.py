@@ -78,7 +78,7 @@ def trial(name, set_up, _seed=0):
         chapter = scores(laser.learn([(seen, exposure)], "spot"), exposure, unseen)["rmse"]
     except tc.InputError:
         chapter = math.nan
-    return result | {"chapter": chapter, "ratio": result["rmse"] / chapter}
+    return result | {"chapter": chapter, "ratio": result["rmse"] / chapter, "pixels": unseen.size}
 
 
 if __name__ == "__main__":
@@ -86,4 +86,7 @@ if __name__ == "__main__":
         rows = [repeat(trial, [0], name, set_up, layers=["laser"]) for name in SPLITS]
         table = pd.concat(rows).set_axis(list(SPLITS))
         print(f"\n{set_up}\n{table.round(3).to_string()}")
-        print(f"Geometric mean of the ratios: {np.exp(np.log(table['ratio']).mean()):.3f}")
+        both = table.dropna()
+        covered = np.average(both["covered"], weights=both["pixels"])
+        ratio = np.exp(np.log(both["ratio"]).mean())
+        print(f"Where both predict: geometric mean ratio {ratio:.3f}, covered {covered:.3f}")

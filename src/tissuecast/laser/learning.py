@@ -16,6 +16,7 @@ from tissuecast.laser.diffusion.samples import Sample, take_sample
 from tissuecast.laser.gaussians.replay import checked_pairs
 from tissuecast.laser.gaussians.scan_model import learn_scan
 from tissuecast.laser.gaussians.spot_model import learn_spot
+from tissuecast.laser.gaussians.spots import fit_spots
 from tissuecast.laser.learned import LearnedModel, Pair
 from tissuecast.laser.model.exposure import Exposure
 
@@ -81,10 +82,10 @@ def learn(
     progress("fits", 3, 3)
     model = replace(model, misfit=misfit, held_out=errors)
     if not errors.get(rival, math.nan) < CLEARLY_BETTER * errors["diffusion"]:
-        return replace(model, notes=_notes(fit, fit_clock))
+        return replace(model, notes=_notes(fit, pairs, fit_clock))
     replay = replace(_REPLAYS[rival](pairs, progress=progress), held_out=errors)
     with suppress(InputError):
-        replay = replace(replay, runner_up=replace(model, notes=_notes(fit, fit_clock)))
+        replay = replace(replay, runner_up=replace(model, notes=_notes(fit, pairs, fit_clock)))
     return replay
 
 
@@ -155,7 +156,14 @@ def _rmse(samples: Sequence[Sample], predictions: Sequence[np.ndarray]) -> float
     return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
 
 
-def _notes(fit: Fit, fit_clock: bool) -> tuple[str, ...]:
+def _shows_spot(pair: Pair, sample: Sample) -> bool:
+    """Whether a Gaussian spot is found in the frames about the hottest."""
+    video = pair[0]
+    hottest = video["time"].values.searchsorted(sample.times[sample.peaks_c.argmax()])
+    return bool(fit_spots(video[max(hottest - 4, 0) : hottest + 4])["found"].any())
+
+
+def _notes(fit: Fit, pairs: Sequence[Pair], fit_clock: bool) -> tuple[str, ...]:
     """What the user should know. Raises `InputError` if the model does not explain the video."""
     notes = []
     signal = sum(np.nansum((s.frames - np.nanmean(s.frames)) ** 2) for s in fit.samples)
@@ -164,7 +172,8 @@ def _notes(fit: Fit, fit_clock: bool) -> tuple[str, ...]:
     remedy = "Check the exposure's times and path against the video" + (
         "." if fit_clock else ", or let the clock's offset be fitted."
     )
-    if unexplained > 0.4:
+    # A loose fit may be to something else that warms, so it needs a second witness.
+    if unexplained > 0.4 or (unexplained > 0.1 and not any(map(_shows_spot, pairs, fit.samples))):
         raise InputError(f"The video shows no spot that heats as this exposure would. {remedy}")
     if unexplained > 0.05:
         notes.append(f"The model leaves {unexplained:.0%} of the video unexplained. {remedy}")

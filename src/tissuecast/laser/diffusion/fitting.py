@@ -84,7 +84,7 @@ def _placement(sample: Sample, fit_clock: bool) -> dict[str, float]:
     """First guesses of one recording's own constants."""
     exposure, clock_s = sample.exposure, 0.0
     if fit_clock:
-        heat = np.nanmax(sample.frames, axis=(1, 2), initial=sample.ambient_c) - sample.ambient_c
+        heat = sample.peaks_c - sample.ambient_c
         onset = np.argmax(heat > max(0.15 * heat.max(), 6 * sample.noise_k))
         if onset:
             clock_s = float(sample.times[onset - 1 : onset + 1].mean() - exposure.start_s)

@@ -44,9 +44,13 @@ class Sample:
     noise_k: float
 
     @property
+    def peaks_c(self) -> Array:
+        return np.fmax.reduce(self.frames, axis=(1, 2), initial=-np.inf)
+
+    @property
     def peak_c(self) -> float:
         """The hottest that it gets, were one frame's spike left out."""
-        return float(np.sort(np.fmax.reduce(self.frames, axis=(1, 2), initial=-np.inf))[-2:][0])
+        return float(np.sort(self.peaks_c)[-2:][0])
 
     @property
     def noise_squares(self) -> float:

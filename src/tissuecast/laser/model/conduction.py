@@ -88,8 +88,9 @@ class Conduction:
         medium, (_, y, x) = self.medium, self.grid
         given = exposure.energy_j(times)
         lit_s = (times[1:] - times[:-1]) * (given[1:] > given[:-1])
-        spreading_s = medium.beam_variance / (2 * medium.diffusivity)
-        edges = schedule.ages(medium, exposure.speed, lit_s.max(), spreading_s, self._growth)
+        # Fresh heat falls as 1/√age, so for second order the first span must go as growth².
+        fresh_s = self._growth / 0.3 * medium.beam_variance / (2 * medium.diffusivity)
+        edges = schedule.ages(medium, exposure.speed, lit_s.max(), fresh_s, self._growth)
         bounds, spans, ends = _spans(times, lit_s, edges)
         energy, when = (part[:, 0] for part in exposure.deposits(spans))
         place = exposure.position(when if exposure.moves else times[:1])

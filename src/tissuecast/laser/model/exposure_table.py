@@ -76,7 +76,7 @@ def _columns(table: Table) -> dict[str, Array]:
             if not said & names:
                 continue
             rest = said - names - {"time"}
-            if len(rest) > 1 or rest - units.keys():
+            if len(rest) > 1 or rest - units.keys() or "%" in header:
                 if re.search(r"[(\[%]", header) or len(rest) == 1:
                     raise InputError(
                         f'{table.source}: "{header}" is not in a known unit of {quantity}; '

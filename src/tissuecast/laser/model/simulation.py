@@ -43,7 +43,8 @@ def simulate(
         Over (time, y, x) `surface`, and over (time, depth, y, x) `below`, in °C. Over (z, y, x):
         `peak` in °C, `damage` (Ω), `damage_high` (Ω if every rise were `HOTTER` times as large)
         and `cem43` in minutes. `crater_mm` over (y, x). Lengths are in mm, on cells that grow away
-        from the beam. The attributes give the depth of damage and where the energy went.
+        from the beam. Tissue that has boiled away stays at 100 °C. The attributes give the
+        depth of damage and where the energy went.
     """
     tissue = as_tissue(tissue)
     if times is None:
