@@ -21,6 +21,8 @@ FRAILTY_SD_K = 1.0
 """Of the temperature at which the tissue's law of damage holds."""
 UNLIKE = 2.0
 """A video whose diffusivity is this many times the tissue's, or less by as much, is suspect."""
+MAY_HAVE_BOILED_C = 65.0
+"""A blurred camera may read no more than this from a small spot that boils."""
 _FITTED = ("gain", "beam_sigma", "diffusivity", "absorption", "loss")
 
 
@@ -52,8 +54,8 @@ def plausible(
     if tissue is None:
         return sets, []
     ratio = constants.diffusivity / tissue.diffusivity_mm2_per_s
-    if constants.cap_c < math.inf:
-        reason = "The video shows boiling, which hides how much power the tissue absorbs."
+    if constants.cap_c < math.inf or model.hottest_c > MAY_HAVE_BOILED_C:
+        reason = "The video may show boiling, which hides how much power the tissue absorbs."
     elif not 1 / UNLIKE < ratio < UNLIKE:
         reason = f"The video's diffusivity is {ratio:.2g} times {tissue.name}'s; check pixel_mm."
     else:

@@ -28,8 +28,10 @@ def rough_fit(samples: Sequence[Sample], in_mm: bool, fit_clock: bool) -> Fit:
     dry = _regridded(dry.refined(3, most=8))
     if not (boiling := _boiling(start, peak)):
         return dry
-    # A cap that is not there would hide every higher temperature, so the video must call for it.
     boiling = _regridded(boiling.refined(3, most=8))
+    if _CLEARLY_BOILS * dry.excess <= boiling.excess < dry.excess:
+        boiling = _regridded(boiling.refined(0.3))
+    # A cap that is not there would hide every higher temperature, so the video must call for it.
     return boiling if boiling.excess < _CLEARLY_BOILS * dry.excess else dry
 
 

@@ -11,6 +11,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tissuecast.core import archive
+from tissuecast.core.errors import InputError
 from tissuecast.core.limits import Limit
 from tissuecast.laser.diffusion.band import Errors, Misfit
 from tissuecast.laser.diffusion.posterior import NUDGE, Fit, moved
@@ -100,10 +101,14 @@ class DiffusionModel(LearnedModel):
         mean = np.full(shape, self.constants.ambient_c, np.float32)
         unheated = math.hypot(self.noise_k, self.sd_of("ambient_c"), self.misfit.floor_k)
         sd = np.full(shape, unheated, np.float32)
+        course = self._course(exposure, times)
         ages, pixel = self._ages(exposure, times), self._pixel
-        for frame, rise, variance in self._frames(exposure, times):
-            mean[frame] += rise
-            sd[frame] = np.sqrt(variance + self.misfit.variance(rise, pixel, ages[frame]))
+        rows, columns = course.reach(self.constants, self.y, self.x)
+        near = replace(self, y=self.y[rows], x=self.x[columns])
+        for frame, rise, variance in near._frames(course, times):
+            mean[frame, rows, columns] += rise
+            variance += self.misfit.variance(rise, pixel, ages[frame])
+            sd[frame, rows, columns] = np.sqrt(variance)
         prediction = self._prediction(times, mean, sd)
         if mean.max() > BOILING_C > self.hottest_c and self.constants.cap_c == math.inf:
             prediction.attrs["caution"] = (
@@ -146,7 +151,8 @@ class DiffusionModel(LearnedModel):
         for sample, own in zip(samples, constants, strict=True):
             seen = replace(self, y=sample.y, x=sample.x, constants=own, spot=np.zeros(2))
             ages = seen._ages(sample.exposure, sample.times)
-            for frame, rise, variance in seen._frames(sample.exposure, sample.times):
+            course = seen._course(sample.exposure, sample.times)
+            for frame, rise, variance in seen._frames(course, sample.times):
                 error = sample.misfit(own.ambient_c + rise, frame)
                 kept = error != 0
                 terms = self.misfit.terms(rise, seen._pixel, ages[frame])
@@ -171,11 +177,15 @@ class DiffusionModel(LearnedModel):
     def _ages(self, exposure: Exposure, times: Array) -> Array:
         return times - self.constants.clock_s - exposure.start_s
 
-    def _frames(self, exposure: Exposure, times: Array) -> Iterator[tuple[int, Array, Array]]:
+    def _course(self, exposure: Exposure, times: Array) -> Course:
+        if not isinstance(exposure, Exposure):
+            raise InputError(f"The exposure is {exposure!r}; expected an Exposure.")
+        end_s = times[-1] - self.constants.clock_s + 0.01 * self.resolution.first_s
+        return Course.of(exposure.placed(self.spot), end_s, self.constants, self.resolution)
+
+    def _frames(self, course: Course, times: Array) -> Iterator[tuple[int, Array, Array]]:
         """Each heated frame's number, its rise, and its variance from the fit and the noise."""
         constants = self.constants
-        end_s = times[-1] - constants.clock_s + 0.01 * self.resolution.first_s
-        course = Course.of(exposure.placed(self.spot), end_s, constants, self.resolution)
         nudges = NUDGE * np.linalg.cholesky(self.covariance).T
         variants = [constants, *(moved(constants, self.free, nudge) for nudge in nudges)]
         ambient = nudges[:, self.free.index("ambient_c"), None, None]

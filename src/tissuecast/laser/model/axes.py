@@ -86,7 +86,8 @@ class Axis:
     def shares(self, centres: Array, variance: float) -> Array:
         """The share of a Gaussian beam at each of `centres` that falls in each cell."""
         # A cell's own width spreads the beam by cell²/12, so that much is taken off first.
-        narrowed = math.hypot(max(variance - self.finest**2 / 12, 0), variance / 50)
+        spread = min(self.finest**2 / 12, variance)
+        narrowed = math.hypot(variance - spread, spread / 50)
         below = ndtr((self.edges - centres[:, None]) / math.sqrt(narrowed))
         return below[:, 1:] - below[:, :-1]
 

@@ -95,6 +95,16 @@ class Course:
         )
         return cls(exposure, (resolution.depths(constants, span_s), y, x), steps)
 
+    def reach(self, constants: Constants, y: Array, x: Array) -> tuple[slice, slice]:
+        """The rows and columns, one at least, that heat can have reached."""
+
+        def within(points: Array, axis: Axis) -> slice:
+            margin = 4 * constants.blur
+            first, last = points.searchsorted([axis.edges[0] - margin, axis.edges[-1] + margin])
+            return slice(max(first - 1, 0), last + 1)
+
+        return within(y - constants.y, self.grid[1]), within(x - constants.x, self.grid[2])
+
     def frames(
         self, constants: Constants, times: Array, y: Array, x: Array
     ) -> Iterator[tuple[int, Array]]:
