@@ -113,7 +113,9 @@ def prediction(summary: Summary) -> Account:
 
 def tracking(summary: Summary) -> Account:
     peak, statuses = summary["peak_c"], summary["statuses"]
-    headline = f"The surface reached {_celsius(peak['mean'])} at {peak['time_s']:.4g} s."
+    headline = (
+        f"The estimated peak of the surface is {_celsius(peak['mean'])} at {peak['time_s']:.4g} s."
+    )
     figures = [
         _peak("Peak of the surface", peak),
         ("Hottest pixel", _celsius(summary["measured_peak_c"]), "after the camera's blur and lag"),

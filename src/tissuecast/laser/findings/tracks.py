@@ -172,6 +172,6 @@ def _notes(curves: xr.Dataset, ablated: bool, filmed: bool) -> list[str]:
         f"{stale:,} frames repeat the one before or are blank, and were not used.": stale
         and filmed,
         f"{saturated:,} frames are saturated, and were taken as lower bounds.": saturated,
-        "The surface boils. Depths count from where it first was.": ablated,
+        "The model has the surface boiling. Depths count from where it first was.": ablated,
     }
     return [note for note, holds in notes.items() if holds]
