@@ -108,6 +108,7 @@ def test_a_closed_lumen_counts_as_restenosis_whatever_its_area(store, runs):
     closing, options = stent.Case(model=Closing(flow=Scaled())), {"store": store, "workers": 1}
     forecast = stent.forecast(CASE, closing, runs=runs, cheap=Scaled(0.8), **options)
     assert float(forecast.difference.chance_of_restenosis.value) == pytest.approx(0.25, abs=0.03)
+    assert "closed in 16 of 64 runs" in forecast.other.notes[-1]
     assert forecast.other.outcomes.mean.equals(forecast.outcomes.mean)
     compared = stent.compare(closing, flows=[], samples=64, **options).flows["navier-stokes"]
     count = (forecast.runs.outputs["neointima_mm2"][:, -1] > 0.75).sum() + 16

@@ -1,5 +1,6 @@
 """`tissuecast stent simulate`, `tissuecast stent forecast` and `tissuecast stent compare`."""
 
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -65,7 +66,7 @@ def simulate(
     study = (chosen, chosen.middle | inputs, flow, seed)
     destination = _claim("simulation", study, out, json)
     with where.running() as options:
-        result = stent.simulate(chosen, flow=flow, seed=seed, **options, **inputs)
+        result = stent.simulate(chosen, flow=flow, seed=seed, **(options | inputs))
     summary = result.to_dict()
     if destination:
         with destination.writing() as folder:
@@ -186,8 +187,12 @@ def compare(
             stent_files.write_comparison(folder, result, summary)
     if not json:
         print_text(words.comparison_headline(summary) + "\n")
-        print_table(words.COMPARISON_TITLES, words.comparison_rows(summary))
-        print_text("\n" + summary["scope"])
+        # As one table, it would be too wide for a terminal.
+        for columns in (itemgetter(0, 1, 2), itemgetter(0, 3, 4, 5), itemgetter(0, 6, 7)):
+            rows = map(columns, words.comparison_rows(summary))
+            print_table(columns(words.COMPARISON_TITLES), rows)
+            print_text()
+        print_text(summary["scope"])
     _finish(summary, json, summary["cautions"], destination)
 
 

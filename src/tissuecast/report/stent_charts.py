@@ -15,7 +15,7 @@ from tissuecast.stent.results import Forecast
 from tissuecast.stent.simulation import Simulation
 
 _HEIGHT = 300
-_BINS = 30
+_MOST_BINS = 40
 _THRESHOLD: dict[str, Any] = {
     "line": {"color": INK, "width": 1, "dash": "dash"},
     "annotation_text": "Restenosis",
@@ -98,7 +98,7 @@ def band(figure: go.Figure, x: ArrayLike, low: ArrayLike, high: ArrayLike, colou
 
 def histograms(height: int = _HEIGHT) -> go.Figure:
     """Axes for `bars`, with the threshold of restenosis."""
-    figure = new_figure(height, showlegend=False, barmode="overlay", bargap=0.04)
+    figure = new_figure(height, showlegend=False, bargap=0.08)
     figure.update_layout(xaxis_title=words.OUTPUT_NAMES[AREA], yaxis_title="Share of runs")
     figure.update_yaxes(tickformat=".0%")
     return figure.add_vline(RESTENOSIS_MM2, annotation_position="top", **_THRESHOLD)
@@ -107,7 +107,8 @@ def histograms(height: int = _HEIGHT) -> go.Figure:
 def bin_edges(*areas: np.ndarray) -> np.ndarray:
     """Bins from zero that hold all `areas`, with an edge at the threshold."""
     most = max(RESTENOSIS_MM2, *(each.max() for each in areas))
-    width = RESTENOSIS_MM2 / max(1, round(_BINS * RESTENOSIS_MM2 / most))
+    bins = min(_MOST_BINS, 3 * len(areas[0]) ** 0.5)
+    width = RESTENOSIS_MM2 / max(1, round(bins * RESTENOSIS_MM2 / most))
     least = min(0, *(each.min() for each in areas))
     return width * np.arange(np.floor(least / width), most // width + 2)
 

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from tissuecast.report import stent_words as words
-from tissuecast.report.page import COLOURS, label, new_figure, tint
+from tissuecast.report.page import COLOURS, INK, label, new_figure, tint
 from tissuecast.report.stent_charts import band, bars, bin_edges, histograms, line, over_days
 from tissuecast.stent.comparison import Comparison, FlowRuns
 from tissuecast.stent.estimates import AREA
@@ -26,12 +26,30 @@ def times(comparison: Comparison) -> go.Figure:
     figure = new_figure(110 + 36 * len(names), barmode="stack", legend_traceorder="normal")
     for title, part, colour in (
         ("Flow", flow, COLOURS[0]),
-        ("Training, shared among the runs", training, COLOURS[1]),
+        ("Training", training, COLOURS[1]),
         ("Cells", total - flow - training, tint(COLOURS[0], 0.3)),
     ):
         figure.add_bar(y=names, x=part, name=title, orientation="h", marker_color=colour)
     figure.update_yaxes(autorange="reversed", type="category")
     return figure.update_xaxes(title="Processor seconds for one run", hoverformat=".3g")
+
+
+def biases(summary: words.Summary) -> go.Figure:
+    """Each cheaper flow model's bias of the final mean, with its paired interval."""
+    figure = new_figure(110 + 36 * len(summary["flows"]), showlegend=False)
+    for (name, own), colour in zip(summary["flows"].items(), cycle(COLOURS)):
+        if own["against_true_flow"]:
+            bias = own["against_true_flow"]["bias"]
+            figure.add_scatter(
+                x=[bias["estimate"]],
+                y=[label(words.flow_name(name))],
+                name="",
+                marker={"color": colour, "size": 10},
+                error_x={"array": [bias["confidence_interval"][1] - bias["estimate"]]},
+            )
+    figure.add_vline(0, line={"color": INK, "width": 1})
+    figure.update_yaxes(autorange="reversed", type="category")
+    return figure.update_xaxes(title="Bias of the mean", tickformat=".1~%")
 
 
 def spread(comparison: Comparison) -> go.Figure:

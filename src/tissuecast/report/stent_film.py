@@ -22,7 +22,8 @@ def film(simulation: Simulation) -> str:
     """JSON, deflated and in base 64. Lengths are whole µm, and equal pictures are kept once."""
     fields = list(simulation.flow_fields())
     speeds = [np.hypot(field.u_m_s, field.v_m_s).max() for field in fields if field]
-    fastest = float(max(speeds, default=1))
+    # The jet through a closing lumen would otherwise leave all earlier frames pale.
+    fastest = float(min(max(speeds, default=1), 3 * min(speeds, default=1)))
     threshold = getattr(simulation.case.model.inhibition, "threshold_pa", 0)
     pictures: list[dict[str, Any]] = []
     frames = []
@@ -63,8 +64,9 @@ def _flow(field: FlowField | None, fastest: float) -> dict[str, Any]:
         return {"speed": [], "lines": []}
     stream = np.maximum.accumulate(field.stream_m2_s / field.stream_m2_s[-1], axis=0)
     lines = np.transpose([np.interp(_STREAMLINES, column, field.y_mm) for column in stream.T])
+    speed = np.hypot(field.u_m_s, field.v_m_s).clip(max=fastest)
     return {
-        "speed": _whole(np.hypot(field.u_m_s, field.v_m_s)[::-1].ravel() * _SHADES / fastest),
+        "speed": _whole(speed[::-1].ravel() * _SHADES / fastest),
         "lines": _whole(lines.ravel() * _PER_MM),
     }
 

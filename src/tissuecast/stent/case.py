@@ -59,10 +59,10 @@ class Case:
     @property
     def scope(self) -> str:
         """What a chance of restenosis does and does not mean. It goes wherever the chance does."""
+        days = f"{self.model.days} day{'s' * (self.model.days > 1)}"
         return (
             "This chance is for a bare-metal strut in a two-dimensional, 1 mm vessel at "
-            f"{self.model.days} days, in a model calibrated to another simulation. It is not a "
-            "patient's risk."
+            f"{days}, in a model calibrated to another simulation. It is not a patient's risk."
         )
 
     @property

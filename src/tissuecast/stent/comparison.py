@@ -120,8 +120,12 @@ class Comparison:
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on whatever limits the trust that the result deserves."""
-        failed = [f"{k}: {note}" for k, own in self.flows.items() for note in own.outcomes.notes]
-        return (*self.case.cautions, *failed)
+        of_runs = [
+            f"{name}: {note}"
+            for name, own in self.flows.items()
+            for note in (*own.outcomes.notes, *estimates.closures(own.runs))
+        ]
+        return (*self.case.cautions, *of_runs)
 
     def to_dict(self) -> dict[str, Any]:
         """Each flow model's figures for the last day, as JSON can write them."""

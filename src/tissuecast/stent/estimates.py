@@ -39,6 +39,16 @@ def restenosis(outputs: xr.Dataset) -> xr.DataArray:
     return _severity(outputs) > RESTENOSIS_MM2
 
 
+def closures(runs: Ensemble) -> list[str]:
+    """A sentence on the runs whose lumen closed, if any did."""
+    closed = int(np.sum(runs.outputs.get("occluded", 0)))
+    sentence = (
+        f"The lumen closed in {closed:,} of {len(runs):,} runs. They count as restenosis, and keep "
+        "the values of that day."
+    )
+    return [sentence] if closed else []
+
+
 def severities(*levels: Ensemble) -> Outcomes:
     """What `restenosis` goes by, in the true runs and in any cheap ones."""
     return finished.of_ensembles(

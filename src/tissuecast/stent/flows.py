@@ -34,4 +34,4 @@ def flow_model(flow: object) -> FlowModel:
             f"The flow is {flow!r:.60}; expected a flow model such as stent.Poiseuille(), or one "
             f"of {', '.join(FLOWS)}."
         )
-    return flow  # type: ignore[return-value]
+    return flow

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from tissuecast.analysis.models import Running, check_prices
 from tissuecast.analysis.scrambles import FEWEST_POINTS
@@ -91,7 +91,7 @@ def forecast(
     return replace(first, other=second[0] if second else None, remarks=remarks)
 
 
-def _checked(runs: object, estimator: Estimator) -> tuple[int, int]:
+def _checked(runs: Any, estimator: Estimator) -> tuple[int, int]:
     pair = runs if isinstance(runs, Sequence) else (0, runs)
     if len(pair) != 2:
         raise InputError(f"runs is {runs!r}; expected the true runs, or (cheap runs, true runs).")

@@ -75,13 +75,8 @@ class Forecast:
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on whatever limits the trust that the result deserves."""
-        notes = [*self.case.cautions, *self.outcomes.notes, *self.remarks]
-        if closed := int(self.runs.outputs.get("occluded", np.zeros(1)).sum()):
-            notes.append(
-                f"The lumen closed in {closed:,} of {len(self.runs):,} runs. They count as "
-                "restenosis, and keep the values of that day."
-            )
-        return tuple(notes)
+        closed = estimates.closures(self.runs)
+        return (*self.case.cautions, *self.outcomes.notes, *self.remarks, *closed)
 
     @cached_property
     def sensitivity(self) -> Sensitivity | None:
