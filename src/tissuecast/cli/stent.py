@@ -2,7 +2,7 @@
 
 from operator import itemgetter
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import App, Group, Parameter
 
@@ -62,11 +62,12 @@ def simulate(
         "depth_mm": depth_mm,
         "regeneration_days": regeneration_days,
     }
-    inputs, chosen = {name: v for name, v in given.items() if v is not None}, read(case)
+    inputs: dict[str, Any] = {name: v for name, v in given.items() if v is not None}
+    chosen = read(case)
     study = (chosen, chosen.middle | inputs, flow, seed)
     destination = _claim("simulation", study, out, json)
     with where.running() as options:
-        result = stent.simulate(chosen, flow=flow, seed=seed, **(options | inputs))
+        result = stent.simulate(chosen, flow=flow, seed=seed, **options, **inputs)
     summary = result.to_dict()
     if destination:
         with destination.writing() as folder:
