@@ -108,6 +108,7 @@ def test_depth_needs_a_scale_and_a_baseline_and_is_called_unvalidated(bench):
         ((0.0, 0.02, None), "after the last"),
         ((np.nan, 0.02, None), "number of seconds"),
         ((0.1, -1, None), "power"),
+        ((0.1, (0.02, 1, 1), None), "expected an Exposure"),
         ((0.1, 0.02, np.zeros((3, 3))), "shape"),
     ],
 )

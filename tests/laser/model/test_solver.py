@@ -30,7 +30,7 @@ def test_the_solver_converges_to_the_closed_form_at_second_order():
     shot = Exposure.spot(0.02, [(0, 1)])
     errors = np.array([error_in_modes(shot, GEL, CO2, 1.0, refine) for refine in (1, 2, 4)])
     assert errors[0] < 0.01
-    assert np.log2(errors[:-1] / errors[1:]) == pytest.approx(2, abs=0.3)
+    assert np.log2(errors[:-1] / errors[1:]).min() > 1.8
 
 
 def test_the_ablation_scheme_below_the_boil_converges_at_second_order_too():

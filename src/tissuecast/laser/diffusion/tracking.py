@@ -115,9 +115,10 @@ class Tracker:
                 or a whole `Exposure` on the same clock as `time_s`.
             frame: °C over the model's (y, x), with NaN where masked; None if there is no new one.
         """
-        if not (isinstance(time_s, Real) and math.isfinite(time_s)):
+        given = np.asarray(time_s)
+        if given.ndim or given.dtype.kind not in "iuf" or not math.isfinite(given):
             raise InputError(f"time_s is {time_s!r}; expected a number of seconds.")
-        time_s, last_s = float(time_s), self._time_s
+        time_s, last_s = float(given), self._time_s
         if last_s is None:
             last_s = min(beam.start_s, time_s) if isinstance(beam, Exposure) else time_s
         elif time_s <= last_s:
@@ -135,9 +136,14 @@ class Tracker:
 
     def _pixels(self, frame: ArrayLike) -> Array:
         pixels = np.asarray(frame)
+        if np.ma.isMaskedArray(frame):
+            pixels = np.where(np.ma.getmaskarray(frame), np.nan, pixels)
         shape = (len(self._model.y), len(self._model.x))
-        if pixels.shape != shape:
-            raise InputError(f"The frame has shape {pixels.shape}; the model's camera has {shape}.")
+        if pixels.shape != shape or pixels.dtype.kind not in "iuf":
+            raise InputError(
+                f"The frame holds {pixels.dtype} in shape {pixels.shape}; expected °C in the shape "
+                f"of the model's camera, {shape}."
+            )
         return np.array(pixels[self._region], dtype=np.float32)
 
     def _exposure(self, beam: Beam | Exposure | float | None, start: float, end: float) -> Exposure:
@@ -145,7 +151,12 @@ class Tracker:
             if beam is not self._given[0]:
                 self._given = beam, beam.placed(self._model.spot)
             return self._given[1]
-        power, at = Beam(*beam) if isinstance(beam, tuple) else Beam(beam or 0.0)
+        if not isinstance(beam, Beam | Real | None):
+            raise InputError(
+                f"The beam is {beam!r}; expected an Exposure, Beam(power_w, (x, y)), a power in "
+                "watts, or None."
+            )
+        power, at = beam if isinstance(beam, Beam) else Beam(beam or 0.0)
         POWER_W.require("The beam's power", power)
         before, self._place = self._place, self._model.spot if at is None else as_point("at", at)
         if self._time_s is None:
