@@ -38,6 +38,7 @@ def table_of(tmp_path_factory):
         ",x,load\n0,0.5,1200.25\n1,2,-3\n",
         "Runs of May, by the lab\nMesh,2\n\nX , Load (N)\n0.5, 1200.25\n,\n2,-3\n\n",
         "x,load\n-,kN\n0.5,1200.25\n2,-3\n",
+        "x,load\nsec,w\n0.5,1200.25\n2,-3\n",
         "x,load\n,(N)\n0.5,1200.25\n# a comment\nx,load\n2,-3\nTotal,1197.25\n\nSource: the lab\n",
         "| x | load |\n|---|---|\n| 0.5 | 1200.25 |\n| 2 | -3 |\n",
         "x,load,note\n0.5,1200.25,café\n2,-3\n".encode("cp1252"),

@@ -23,7 +23,7 @@ _SAMPLE = 60
 """The rows that are looked at to find the separator and the header."""
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-%]?|°?[CFK]|cc|days?|weeks?|hours?|hr|min|deg|rad|[dh]|[ymd/.-]{8,10}"
-    r"|[nµμumckMG]?(m|l|L|g|s|N|Pa|W|J)\^?[23²³]?|\w+/\w+"
+    r"|[nµμumckMG]?(m|l|L|g|s|N|Pa|W|J)\^?[23²³]?|\w+/\w+|(?i:[mk]?w|watts?|sec|px|hz)"
 )
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
