@@ -91,3 +91,10 @@ def test_the_laser_tutorials_plan_keeps_its_limit_in_the_true_tissue(run_page):
 def test_a_replay_predicts_a_second_scan_a_little_worse_than_it_fits_the_first(run_page):
     names = run_page("laser-gaussians.md")
     assert names["errors"].loc[4, "rmse"] < names["validation"]["errors"].sel(statistic="rmse") < 1
+
+
+def test_the_laser_solver_agrees_with_the_closed_form_and_the_plan_with_its_limit(run_page):
+    names = run_page("laser-models.md")
+    below = names["run"]["below"].sel(x=0, y=0, depth=0.2) - 37
+    assert below.values == pytest.approx(names["rise"].values, rel=0.01)
+    assert names["found"].peak_c[1] == pytest.approx(45, abs=0.1)
