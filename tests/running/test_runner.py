@@ -138,6 +138,23 @@ def test_short_arrays_fail_even_where_they_are_the_majority():
     assert runs.outputs["y"].shape == (2, 5)
 
 
+def test_progress_can_end_the_work_before_any_run_has_finished():
+    calls = []
+
+    def progress(stage, done, total):
+        calls.append(done)
+        if len(calls) == 2:
+            raise InterruptedError
+
+    def waiting(inputs, rng):
+        threading.Event().wait(60)
+        return {"y": 1.0}
+
+    with pytest.raises(InterruptedError):
+        tc.run(waiting, LINE[:1], workers=2, progress=progress)
+    assert calls == [0, 0]
+
+
 def test_progress_counts_up_to_the_total():
     calls = []
     tc.run(noisy, SPACE.sobol(50), workers=2, progress=lambda *call: calls.append(call[1:]))

@@ -74,7 +74,9 @@ def test_all_that_a_plan_lacks_is_marked_at_once(client, case):
 def test_where_no_plan_exists_there_are_no_fills_to_adopt(client, case):
     case["expanders"] = [expander("Left", 40, 10) | {"nominal_ml": "20"}]
     case["defects"] = [{"area_cm2": "1.5"}]
-    result = client.result("skin/plan", case=case, wishes={"chance": "0.9", "days": "14"})
+    request = {"case": case, "wishes": {"chance": "0.9", "days": "14"}}
+    result = client.result("skin/plan", **request)
+    assert "No plan" in client.result("skin/plan-report", **request)["text"]
     assert "No plan" in result["html"]
     assert "data-adopt" not in result["html"]
     assert result["adopted"] == []

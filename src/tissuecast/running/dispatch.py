@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 import cloudpickle
 from threadpoolctl import threadpool_limits
@@ -18,6 +18,7 @@ Receiver = Callable[[list[Batch]], None]
 _LONGEST_TASK = 2000
 _SHORTEST_TASK_SECONDS = 0.01
 _DEATHS_ALLOWED = 2
+_LONGEST_WAIT_SECONDS = 0.25
 
 
 def run_here(simulator: Simulator, runs: Runs, receive: Receiver) -> None:
@@ -35,7 +36,8 @@ def run_on(
     """Make `runs` on `executor`, at most `slots` tasks at a time.
 
     A task is one run until runs prove quick. The runs of a task whose worker died are tried again
-    singly, so that only one which kills its worker every time fails.
+    singly, so that only one which kills its worker every time fails. While it waits, `receive` is
+    called with no batches, so that it can raise and end the work in mid-run.
     """
     packed = _pack(simulator)
     waiting = _Waiting(runs, slots)
@@ -52,11 +54,12 @@ def run_on(
             try:
                 # Whatever has finished meanwhile goes along, so a slow disk holds nothing up.
                 for _ in range(max(1, finished.qsize())):
-                    future = finished.get()
+                    future = finished.get(timeout=_LONGEST_WAIT_SECONDS)
                     batches += waiting.settle(future, *running.pop(future))
+            except Empty:
+                pass
             finally:
-                if batches:
-                    receive(batches)
+                receive(batches)
     finally:
         for future in running:
             future.cancel()

@@ -90,7 +90,7 @@ def finish(
 
     def receive(finished: list[Batch]) -> None:
         nonlocal done
-        if kept is not None:
+        if kept is not None and finished:
             kept.add(finished)
         batches.extend(finished)
         done += sum(map(len, finished))
