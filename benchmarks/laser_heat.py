@@ -14,19 +14,11 @@ import pde
 from scipy.special import ndtr
 
 from benchmarks.laser_fits import timed
-from tissuecast import laser
-from tissuecast.laser.model.solver import Problem
-from tissuecast.laser.model.tissues import Medium
+from validation.laser_physics import SHOT, error, problem_until, solve
 
-SHOT = laser.Exposure.spot(0.02, [(0, 1)])
-GEL, OPTICS = laser.Tissue("gel", 0.6, 4.18e6), laser.Optics(0.25, 80.0)
-MEDIUM = Medium.of(GEL, OPTICS)
+PROBLEM = problem_until(1.0)
+MEDIUM = PROBLEM.medium
 HALF_WIDTH_MM, DEPTH_MM = 1.5, 1.5
-
-
-def error(rise, z, y, x):
-    exact = laser.closed_form(SHOT, GEL, OPTICS, 1.0, depth_mm=z, y_mm=y, x_mm=x).values[0]
-    return np.abs(rise - exact).max() / exact.max()
 
 
 def by_py_pde(shape):
@@ -50,18 +42,12 @@ def by_py_pde(shape):
         return state.data
 
     rise, seconds = timed(run, 4)
-    return error(rise, *grid.axes_coords), seconds
+    return error(PROBLEM, rise, *grid.axes_coords), seconds
 
 
 def by_ours(refine):
-    def run():
-        problem = Problem(SHOT, GEL, OPTICS, 25.0, np.array([1.0]), 1.0, refine)
-        block = problem.start()
-        list(problem.march(block))
-        return block.layers(block.depth_modes), *(axis.nodes for axis in block.grid)
-
-    solution, seconds = timed(run, 10)
-    return error(*solution), seconds, solution[0].shape
+    solution, seconds = timed(lambda: solve(problem_until(1.0, refine)), 10)
+    return error(PROBLEM, *solution), seconds, solution[0].shape
 
 
 if __name__ == "__main__":

@@ -10,14 +10,14 @@ import numpy as np
 import xarray as xr
 from scipy.optimize import brentq
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.limits import Limit
 from tissuecast.laser.diffusion.depths import require_depth
 from tissuecast.laser.diffusion.model import DiffusionModel
 from tissuecast.laser.doubts import Draws, plausible
 from tissuecast.laser.learned import LearnedModel
 from tissuecast.laser.model import damage, tissues
-from tissuecast.laser.model.exposure import Array, Exposure, Point, as_point
+from tissuecast.laser.model.exposure import Array, Exposure, Point, as_point, require_exposure
 from tissuecast.laser.model.hot_point import heating
 from tissuecast.laser.model.tissues import BOILING_C, Optics, Tissue
 
@@ -95,6 +95,8 @@ def plan(
         depth_mm, at: The point. A still beam needs no `at`: the point is then under its centre.
         vary: "duration" or "power". Only a still, unbroken beam is ever made longer.
     """
+    require_exposure(exposure)
+    require_whole("seed", seed, 0)
     CONFIDENCE.require("confidence", confidence)
     tissues.DEPTH_MM.require("depth_mm", depth_mm)
     if vary not in ("duration", "power"):

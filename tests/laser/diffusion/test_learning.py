@@ -78,6 +78,8 @@ def test_the_offset_between_the_clocks_can_be_fitted(bench):
     video = bench.film(bench.shot().shifted(0.173))
     model = laser.learn([(video, bench.shot())], fit_clock=True)
     assert model.constants.clock_s == pytest.approx(0.173, abs=0.005)
+    assert rmse(model, bench.shot(), video) < 0.11
+    assert model.tracker().step(0.15, bench.shot(), None).mean.max() < 25.1
 
 
 @pytest.mark.parametrize("stated", [True, False])
@@ -93,8 +95,18 @@ def test_a_camera_that_clips_is_not_taken_for_boiling(bench, stated):
     assert model.predict(shot, bench.times)["mean"].max() == pytest.approx(peak, abs=1.5)
 
 
+def test_the_band_of_a_model_that_boils_holds_another_power(bench):
+    truth = bench.film(bench.shot(0.3), seed=1)[:, 6:18, 8:20]
+    assert laser_real.scores(bench.model(1.0, "diffusion"), bench.shot(0.3), truth)["covered"] > 0.9
+
+
 def test_a_prediction_past_the_boil_from_a_cool_video_says_so(bench):
     assert "boils" in bench.model().predict(bench.shot(3), [0.5]).attrs["caution"]
+
+
+def test_a_beam_outside_the_view_is_not_passed_off_as_harmless(bench):
+    prediction = bench.model().predict(bench.shot().placed((30, 2)), [0.5])
+    assert "outside the camera's view" in prediction.attrs["caution"]
 
 
 @pytest.mark.parametrize("flaw", ["crop", "mask", "plume", "late start", "pixels"])

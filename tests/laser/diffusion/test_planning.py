@@ -66,6 +66,8 @@ def test_a_limit_at_or_above_the_learned_cap_is_refused(bench):
         ({"limit_c": 37.2}, "too close to the baseline"),
         ({"limit_c": None}, "needs a limit"),
         ({"baseline_c": None}, "baseline_c"),
+        ({"seed": -1}, "seed"),
+        ({"exposure": 3.0}, "Exposure.spot"),
         ({"confidence": 95}, "as a share"),
         ({"exposure": laser.Exposure.line(1, [(0, 1)], start=(0, 0), end=(1, 0))}, "which point"),
     ],

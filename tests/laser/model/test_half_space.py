@@ -6,16 +6,16 @@ from scipy.special import erfcx
 import tissuecast as tc
 from tissuecast import laser
 from tissuecast.laser.model.damage import LIVER, SKIN, add_damage
+from validation.laser_physics import CO2, GEL
 
-GEL, OPTICS = laser.Tissue("gel", 0.6, 4.18e6), laser.Optics(0.25, 80.0)
 KAPPA, SHOT = 0.6 / 4.18, laser.Exposure.spot(0.02, [(0, 400)])
 
 
 def test_the_closed_form_gives_the_check_values():
-    centre = laser.closed_form(SHOT, GEL, OPTICS, [0.01, 0.1, 1])
+    centre = laser.closed_form(SHOT, GEL, CO2, [0.01, 0.1, 1])
     assert centre.values == pytest.approx([10.2974, 27.9187, 41.6485], rel=5e-5)
-    assert laser.closed_form(SHOT, GEL, OPTICS, 1, x_mm=0.5) == pytest.approx(4.1938, rel=5e-5)
-    assert laser.closed_form(SHOT, GEL, OPTICS, 1, depth_mm=0.5) == pytest.approx(3.2730, rel=5e-5)
+    assert laser.closed_form(SHOT, GEL, CO2, 1, x_mm=0.5) == pytest.approx(4.1938, rel=5e-5)
+    assert laser.closed_form(SHOT, GEL, CO2, 1, depth_mm=0.5) == pytest.approx(3.2730, rel=5e-5)
 
 
 @pytest.mark.parametrize("loss", [0, 2000])
@@ -29,13 +29,13 @@ def test_the_closed_form_matches_quadrature_after_five_minutes(loss):
 
     exact = quad(integrand, 0, 300**0.5, points=[0.01, 0.1, 1], limit=200)[0]
     tissue = laser.Tissue("gel", 0.6, 4.18e6, surface_loss_w_per_m2_k=loss)
-    assert laser.closed_form(SHOT, tissue, OPTICS, 300) == pytest.approx(exact, rel=1e-4)
+    assert laser.closed_form(SHOT, tissue, CO2, 300) == pytest.approx(exact, rel=1e-4)
 
 
 def test_a_nanosecond_pulse_heats_as_if_nothing_conducted():
     pulse = laser.Exposure.spot(1e4, [(5, 5 + 1e-9)])
     sealed = 1e-5 * 80 / 4.18e-3 * 2 / (np.pi * 0.25**2)
-    assert laser.closed_form(pulse, GEL, OPTICS, 5 + 2e-9) == pytest.approx(sealed, rel=5e-3)
+    assert laser.closed_form(pulse, GEL, CO2, 5 + 2e-9) == pytest.approx(sealed, rel=5e-3)
 
 
 @pytest.mark.parametrize(("law", "seconds"), [(SKIN, 0.935), (LIVER, 3.431)])

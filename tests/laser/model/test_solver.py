@@ -6,40 +6,24 @@ from tissuecast import laser
 from tissuecast.laser import Exposure
 from tissuecast.laser.model.ablation import Ablation
 from tissuecast.laser.model.camera import readings
-from tissuecast.laser.model.solver import Problem
+from validation.laser_physics import CO2, GEL, convergence, error, problem_until, solve
 
-GEL, CO2 = laser.Tissue("gel", 0.6, 4.18e6), laser.Optics(0.25, 80.0)
 LOSSY = laser.Tissue("lossy", 0.5, 3.8e6, perfusion_per_s=0.1, surface_loss_w_per_m2_k=500)
 
 
-def error(block, problem, rise):
-    z, y, x = (axis.nodes for axis in block.grid)
-    cause = (problem.exposure, problem.tissue, problem.optics, problem.end_s)
-    exact = laser.closed_form(*cause, depth_mm=z, y_mm=y, x_mm=x).values[0]
-    return np.abs(rise - exact).max() / exact.max()
-
-
-def error_in_modes(exposure, tissue, optics, end_s, refine=1.0):
-    problem = Problem(exposure, tissue, optics, 25.0, np.array([end_s]), end_s, refine)
-    block = problem.start()
-    list(problem.march(block))
-    return error(block, problem, block.layers(block.depth_modes))
-
-
 def test_the_solver_converges_to_the_closed_form_at_second_order():
-    shot = Exposure.spot(0.02, [(0, 1)])
-    errors = np.array([error_in_modes(shot, GEL, CO2, 1.0, refine) for refine in (1, 2, 4)])
+    errors, orders = convergence()
     assert errors[0] < 0.01
-    assert np.log2(errors[:-1] / errors[1:]).min() > 1.8
+    assert orders.min() > 1.8
 
 
 def test_the_ablation_scheme_below_the_boil_converges_at_second_order_too():
-    shot, optics, errors = Exposure.spot(0.02, [(0, 1)]), laser.Optics(0.5, 2.0), []
+    errors = []
     for refine in (0.75, 1.5):
-        problem = Problem(shot, LOSSY, optics, 25.0, np.array([0.3]), 0.3, refine)
+        problem = problem_until(0.3, refine, tissue=LOSSY, optics=laser.Optics(0.5, 2.0))
         block = Ablation(problem.medium, problem.start().grid, boiling=75.0, latent=600.0)
         list(problem.march(block))
-        errors.append(error(block, problem, block.rise))
+        errors.append(error(problem, block.rise, *(axis.nodes for axis in block.grid)))
     assert errors[1] < 0.015
     assert np.log2(errors[0] / errors[1]) > 1.7
 
@@ -54,7 +38,8 @@ def test_the_ablation_scheme_below_the_boil_converges_at_second_order_too():
     ids=["line", "circle", "nanosecond pulses"],
 )
 def test_the_solver_follows_paths_and_pulses_with_blood_and_air(exposure):
-    assert error_in_modes(exposure, LOSSY, laser.Optics(0.3, 6.9), 0.42) < 0.015
+    problem = problem_until(0.42, 1.0, exposure, LOSSY, laser.Optics(0.3, 6.9))
+    assert error(problem, *solve(problem)) < 0.015
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The error that a fitted heat equation still makes, and how it is spread over a frame."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from tissuecast.laser.model.exposure import Array
 
 _ITERATIONS = 40
-_MOST_DRIFT = 10.0
+_MOST_STRETCH = 10.0
 
 
 class Errors(NamedTuple):
@@ -19,31 +20,39 @@ class Errors(NamedTuple):
 
 
 class Misfit(NamedTuple):
-    """For a rise u, a variance of floor_k² + (share² u max u + wander² |∇u|²) drift².
+    """For a rise u, a variance of floor_k² + (share² u max u + wander² |∇u|²) stretch².
 
     The terms are an uneven background, a spot of the wrong height or shape, and one in the wrong
-    place. The last two are biases, not noise: once the exposure is older than any that was seen,
-    they grow in proportion, with drift = age / span_s, from 1 to 10.
+    place. The last two are biases, not noise, so they grow in proportion beyond what was seen.
 
     Attributes:
         span_s: The longest time from a laser's start to a frame that was learned from.
+        lowest_w, highest_w: The powers that it holds for: any, unless boiling hid their effect.
         wander: In the recording's unit of length.
     """
 
     span_s: float
+    lowest_w: float = 0.0
+    highest_w: float = math.inf
     floor_k: float = 0.0
     share: float = 0.0
     wander: float = 0.0
 
-    def terms(self, rise: Array, pixel: float, age_s: float) -> Array:
+    def stretch(self, ages_s: Array, power_w: float) -> Array:
+        """How many times an exposure is beyond those that were seen, at each age; from 1 to 10."""
+        unlike = max(self.lowest_w / power_w, power_w / self.highest_w)
+        return np.maximum(ages_s / self.span_s, unlike).clip(1, _MOST_STRETCH)
+
+    @staticmethod
+    def terms(rise: Array, pixel: float, stretch: float) -> Array:
         """What the squares of the three sizes multiply, over (term, y, x)."""
         slopes = sum(np.gradient(rise, pixel, axis=a) ** 2 for a in (0, 1) if rise.shape[a] > 1)
         height = np.abs(rise) * max(rise.max(), 0)
-        drift = min(max(age_s / self.span_s, 1), _MOST_DRIFT)
-        return np.stack(np.broadcast_arrays(1.0, drift**2 * height, drift**2 * slopes))
+        return np.stack(np.broadcast_arrays(1.0, stretch**2 * height, stretch**2 * slopes))
 
-    def variance(self, rise: Array, pixel: float, age_s: float) -> Array:
-        return np.tensordot(np.square(self[1:]), self.terms(rise, pixel, age_s), 1)
+    def variance(self, rise: Array, pixel: float, stretch: float) -> Array:
+        sizes = np.square([self.floor_k, self.share, self.wander])
+        return np.tensordot(sizes, self.terms(rise, pixel, stretch), 1)
 
     def fitted(self, learned: Errors, held_out: Errors) -> "Misfit":
         """The likeliest sizes for all errors, widened if need be to hold 95% of those held out.
@@ -61,4 +70,5 @@ class Misfit(NamedTuple):
         if (counted := own > held_out.known / 2).any():
             needed = (held_out.squares / 1.96**2 - held_out.known)[counted] / own[counted]
             sizes *= max(np.quantile(needed, 0.95), 1)
-        return Misfit(self.span_s, *np.sqrt(sizes).tolist())
+        floor_k, share, wander = np.sqrt(sizes).tolist()
+        return self._replace(floor_k=floor_k, share=share, wander=wander)

@@ -12,7 +12,7 @@ from tissuecast.laser.model.conduction import Conduction
 from tissuecast.laser.model.damage import add_damage
 from tissuecast.laser.model.exposure import Array, Exposure
 from tissuecast.laser.model.kalman import POWER_DOUBT, Filters
-from tissuecast.laser.model.tissues import BASELINE_C, BOILING_C, DEPTH_MM, Tissue
+from tissuecast.laser.model.tissues import BASELINE_C, BOILING_C, Tissue, checked_depths
 
 if TYPE_CHECKING:
     from tissuecast.laser.diffusion.model import DiffusionModel
@@ -46,11 +46,9 @@ class Depths:
         block: Conduction,
         depths_mm: ArrayLike,
     ):
-        self.depths_mm = np.array(depths_mm, dtype=float, ndmin=1)
-        if self.depths_mm.ndim != 1 or not 1 <= len(self.depths_mm) <= MOST_DEPTHS:
+        self.depths_mm = checked_depths(depths_mm)
+        if not 1 <= len(self.depths_mm) <= MOST_DEPTHS:
             raise InputError(f"Expected 1 to {MOST_DEPTHS} depths, in mm.")
-        for depth in self.depths_mm:
-            DEPTH_MM.require("A depth", depth)
         self._tissue, self._baseline_c, self._block = tissue, float(baseline_c), block
         constants = model.constants
         unlike = math.log(constants.diffusivity / tissue.diffusivity_mm2_per_s)

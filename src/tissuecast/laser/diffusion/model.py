@@ -11,7 +11,6 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tissuecast.core import archive
-from tissuecast.core.errors import InputError
 from tissuecast.core.limits import Limit
 from tissuecast.laser.diffusion.band import Errors, Misfit
 from tissuecast.laser.diffusion.posterior import NUDGE, Fit, moved
@@ -19,7 +18,7 @@ from tissuecast.laser.diffusion.samples import Sample
 from tissuecast.laser.diffusion.tracking import DEPTHS_MM, Region, Tracker
 from tissuecast.laser.learned import LearnedModel, shared_fields
 from tissuecast.laser.model.effective import Constants, Course, Resolution
-from tissuecast.laser.model.exposure import Array, Exposure
+from tissuecast.laser.model.exposure import Array, Exposure, require_exposure
 from tissuecast.laser.model.tissues import BOILING_C, DRY_C, Tissue
 
 SATURATION_C = Limit(-50, 1e4, "Give the highest temperature that the camera shows")
@@ -64,6 +63,12 @@ class DiffusionModel(LearnedModel):
         offset = stated[0] if stated else np.zeros(2)
         middle = np.mean(first.exposure.extent, axis=0) + offsets[0] - offset
         clipped = np.concatenate([sample.frames[sample.clipped] for sample in fit.samples])
+        spans = [
+            float(sample.times[-1] - own.clock_s - sample.exposure.start_s)
+            for sample, own in zip(fit.samples, fit.constants, strict=True)
+        ]
+        powers = [sample.exposure.power_w for sample in fit.samples]
+        boils = fit.constants[0].cap_c < math.inf
         assert fit.covariance is not None
         return cls(
             y=video["y"].values.astype(float),
@@ -77,12 +82,7 @@ class DiffusionModel(LearnedModel):
             noise_k=first.noise_k,
             hottest_c=max(sample.peak_c for sample in fit.samples),
             saturation_c=float(clipped.min(initial=video.attrs.get("saturation_c", math.inf))),
-            misfit=Misfit(
-                max(
-                    float(sample.times[-1] - own.clock_s - sample.exposure.start_s)
-                    for sample, own in zip(fit.samples, fit.constants, strict=True)
-                )
-            ),
+            misfit=Misfit(max(spans), *((min(powers), max(powers)) if boils else ())),
         )
 
     @property
@@ -102,18 +102,26 @@ class DiffusionModel(LearnedModel):
         unheated = math.hypot(self.noise_k, self.sd_of("ambient_c"), self.misfit.floor_k)
         sd = np.full(shape, unheated, np.float32)
         course = self._course(exposure, times)
-        ages, pixel = self._ages(exposure, times), self._pixel
+        stretch, pixel = self._stretch(exposure, times), self._pixel
         rows, columns = course.reach(self.constants, self.y, self.x)
+        # A surface that boils lies between its baseline and its cap.
+        widest = (self.constants.cap_c - self.constants.ambient_c) / 2
         near = replace(self, y=self.y[rows], x=self.x[columns])
         for frame, rise, variance in near._frames(course, times):
             mean[frame, rows, columns] += rise
-            variance += self.misfit.variance(rise, pixel, ages[frame])
-            sd[frame, rows, columns] = np.sqrt(variance)
+            variance += self.misfit.variance(rise, pixel, stretch[frame])
+            sd[frame, rows, columns] = np.minimum(np.sqrt(variance), widest)
         prediction = self._prediction(times, mean, sd)
         if mean.max() > BOILING_C > self.hottest_c and self.constants.cap_c == math.inf:
             prediction.attrs["caution"] = (
                 f"The prediction reaches {mean.max():.0f} °C, but the model saw nothing above "
                 f"{self.hottest_c:.0f} °C. It does not know that wet tissue boils and ablates."
+            )
+        low, high = np.array(course.exposure.extent) + (self.constants.x, self.constants.y)
+        if (high < (self.x[0], self.y[0])).any() or (low > (self.x[-1], self.y[-1])).any():
+            prediction.attrs["caution"] = (
+                "The beam is outside the camera's view. Give its place in the recording's "
+                "coordinates, which count from the first pixel."
             )
         return prediction
 
@@ -150,12 +158,12 @@ class DiffusionModel(LearnedModel):
         parts = [Errors(np.empty((3, 0)), np.empty(0), np.empty(0))]
         for sample, own in zip(samples, constants, strict=True):
             seen = replace(self, y=sample.y, x=sample.x, constants=own, spot=np.zeros(2))
-            ages = seen._ages(sample.exposure, sample.times)
+            stretch = seen._stretch(sample.exposure, sample.times)
             course = seen._course(sample.exposure, sample.times)
             for frame, rise, variance in seen._frames(course, sample.times):
                 error = sample.misfit(own.ambient_c + rise, frame)
                 kept = error != 0
-                terms = self.misfit.terms(rise, seen._pixel, ages[frame])
+                terms = self.misfit.terms(rise, seen._pixel, stretch[frame])
                 parts.append(Errors(terms[:, kept], variance[kept], error[kept] ** 2))
         return Errors(*map(np.hstack, zip(*parts, strict=True)))
 
@@ -174,12 +182,12 @@ class DiffusionModel(LearnedModel):
     def _pixel(self) -> float:
         return float(np.ptp(self.x) + np.ptp(self.y)) / max(len(self.x) + len(self.y) - 2, 1)
 
-    def _ages(self, exposure: Exposure, times: Array) -> Array:
-        return times - self.constants.clock_s - exposure.start_s
+    def _stretch(self, exposure: Exposure, times: Array) -> Array:
+        ages_s = times - self.constants.clock_s - exposure.start_s
+        return self.misfit.stretch(ages_s, exposure.power_w)
 
     def _course(self, exposure: Exposure, times: Array) -> Course:
-        if not isinstance(exposure, Exposure):
-            raise InputError(f"The exposure is {exposure!r}; expected an Exposure.")
+        require_exposure(exposure)
         end_s = times[-1] - self.constants.clock_s + 0.01 * self.resolution.first_s
         return Course.of(exposure.placed(self.spot), end_s, self.constants, self.resolution)
 

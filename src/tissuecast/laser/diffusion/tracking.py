@@ -16,7 +16,7 @@ from tissuecast.laser.model.conduction import Conduction
 from tissuecast.laser.model.effective import shed_heat
 from tissuecast.laser.model.exposure import POWER_W, Array, Exposure, as_point
 from tissuecast.laser.model.kalman import POWER_DOUBT, Filters
-from tissuecast.laser.model.tissues import BOILING_C, Tissue, as_tissue
+from tissuecast.laser.model.tissues import BASELINE_C, BOILING_C, Tissue, as_tissue
 from tissuecast.laser.recordings.video import clip_level
 
 if TYPE_CHECKING:
@@ -80,6 +80,10 @@ class Tracker:
         region: Region | None,
     ):
         self._model, self._region = model, region or (slice(None), slice(None))
+        if [type(side) for side in self._region] != [slice, slice]:
+            raise InputError(f"region is {region!r}; expected a slice of rows and one of columns.")
+        if baseline_c is not None:
+            BASELINE_C.require("baseline_c", baseline_c)
         self.y, self.x = model.y[self._region[0]], model.x[self._region[1]]
         if min(len(self.y), len(self.x)) < 4:
             raise InputError("The region has fewer than 4 rows or columns. Make it larger.")
@@ -112,7 +116,7 @@ class Tracker:
 
         Args:
             beam: What the laser did since the last step: a `Beam`, its power alone, None for off,
-                or a whole `Exposure` on the same clock as `time_s`.
+                or a whole `Exposure`, to which a fitted clock offset applies as in `predict`.
             frame: °C over the model's (y, x), with NaN where masked; None if there is no new one.
         """
         given = np.asarray(time_s)
@@ -120,7 +124,8 @@ class Tracker:
             raise InputError(f"time_s is {time_s!r}; expected a number of seconds.")
         time_s, last_s = float(given), self._time_s
         if last_s is None:
-            last_s = min(beam.start_s, time_s) if isinstance(beam, Exposure) else time_s
+            began_s = beam.start_s if isinstance(beam, Exposure) else math.inf
+            last_s = min(began_s + self._constants.clock_s, time_s)
         elif time_s <= last_s:
             raise InputError(f"time_s is {time_s:g}; expected a time after the last, {last_s:g}.")
         pixels = None if frame is None else self._pixels(frame)
@@ -149,7 +154,7 @@ class Tracker:
     def _exposure(self, beam: Beam | Exposure | float | None, start: float, end: float) -> Exposure:
         if isinstance(beam, Exposure):
             if beam is not self._given[0]:
-                self._given = beam, beam.placed(self._model.spot)
+                self._given = beam, beam.placed(self._model.spot).shifted(self._constants.clock_s)
             return self._given[1]
         if not isinstance(beam, Beam | Real | None):
             raise InputError(

@@ -76,7 +76,7 @@ class Axis:
 
     def interpolation(self, points: ArrayLike) -> Array:
         """The matrix from values at the nodes to values at `points`, held level past the ends."""
-        return self._spline(np.clip(points, self.nodes[0], self.nodes[-1]))
+        return self._spline(np.minimum(np.maximum(points, self.nodes[0]), self.nodes[-1]))
 
     def view(self, points: ArrayLike, blur_variance: float) -> Array:
         """The matrix from amplitudes of `cosines` to values at `points` under a Gaussian blur."""

@@ -73,7 +73,8 @@ class Conduction:
     def layers(self, probes: Array, dtype: type = np.float64) -> Array:
         """The rise over (probe, y, x). It takes half as long in single precision."""
         _, rows, columns = self.amplitudes.shape
-        modes = (probes @ self.amplitudes.reshape(-1, rows * columns)).astype(dtype, copy=False)
+        amplitudes = self.amplitudes.reshape(-1, rows * columns).astype(dtype, copy=False)
+        modes = probes.astype(dtype, copy=False) @ amplitudes
         along = modes.reshape(-1, columns) @ self._x_to_cells.astype(dtype, copy=False)
         return self._y_modes.astype(dtype, copy=False) @ along.reshape(-1, rows, columns)
 

@@ -1,5 +1,6 @@
 """What the laser does: its power and its place over time."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -151,7 +152,7 @@ class Exposure:
 
     @cached_property
     def moves(self) -> bool:
-        return bool((self._route[1:] != self._route[1:, :1]).any())
+        return bool(np.count_nonzero(self._route[1:] - self._route[1:, :1]))
 
     @cached_property
     def extent(self) -> tuple[Array, Array]:
@@ -164,6 +165,9 @@ class Exposure:
         """The beam's highest speed while it is on, or its mean speed if that is higher."""
         if not self.moves:
             return 0.0
+        if self._route.shape[1] == 2:  # As in every step of a tracker, which must be quick.
+            (start, end), x, y = self._route.tolist()
+            return math.hypot(x[1] - x[0], y[1] - y[0]) / max(end - start, 1e-15)
         times, corners = self._corners
         lengths, energy = np.hypot(*np.diff(corners, axis=0).T), np.diff(self.energy_j(times))
         lit = energy > 1e-6 * energy.max()
@@ -286,11 +290,16 @@ def _spans(on: Spans) -> Array:
     return spans
 
 
+def require_exposure(exposure: object) -> None:
+    if not isinstance(exposure, Exposure):
+        raise InputError(f"The exposure is {exposure!r}; expected one such as Exposure.spot makes.")
+
+
 def as_point(name: str, value: ArrayLike) -> Array:
     try:
         point = np.array(value, dtype=float)
     except (TypeError, ValueError):
         point = np.empty(0)
-    if point.shape != (2,) or not (np.abs(point) <= _RADIUS.high).all():
+    if point.shape != (2,) or not math.hypot(*point.tolist()) <= _RADIUS.high:
         raise InputError(f"{name} is {value!r}; expected (x, y) in the recording's coordinates.")
     return point

@@ -15,8 +15,8 @@ from scipy.special import erfc, erfcx
 
 from tissuecast.core.errors import InputError
 from tissuecast.laser.model import schedule
-from tissuecast.laser.model.exposure import Array, Exposure
-from tissuecast.laser.model.tissues import DEPTH_MM, Medium, Optics, Tissue, as_tissue
+from tissuecast.laser.model.exposure import Array, Exposure, require_exposure
+from tissuecast.laser.model.tissues import Medium, Optics, Tissue, as_tissue, checked_depths
 
 MOST_VALUES = 100_000_000
 COOLED_K = 2.0
@@ -37,12 +37,12 @@ def closed_form(
 
     It knows nothing of boiling; `simulate` does.
     """
+    require_exposure(exposure)
     medium = Medium.of(as_tissue(tissue), optics)
     times = schedule.checked_times(times)
     given = {"depth": depth_mm, "y": y_mm, "x": x_mm}
-    z, y, x = (np.array(values, dtype=float, ndmin=1) for values in given.values())
-    for depth in (z.min(), z.max()):
-        DEPTH_MM.require("depth_mm", depth)
+    z = checked_depths(depth_mm)
+    y, x = (np.array(values, dtype=float, ndmin=1) for values in (y_mm, x_mm))
     if len(times) * z.size * y.size * x.size > MOST_VALUES:
         raise InputError(f"That is more than {MOST_VALUES:,} values. Ask for fewer in each call.")
     edges = age_edges(exposure, medium, times[-1], _GROWTH)

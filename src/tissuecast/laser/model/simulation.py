@@ -9,10 +9,17 @@ from tissuecast.core.progress import Progress, silent
 from tissuecast.laser.model import damage, schedule
 from tissuecast.laser.model.ablation import Ablation
 from tissuecast.laser.model.conduction import Conduction
-from tissuecast.laser.model.exposure import Array, Exposure
+from tissuecast.laser.model.exposure import Array, Exposure, require_exposure
 from tissuecast.laser.model.half_space import COOLED_K, cooling_s
 from tissuecast.laser.model.solver import Problem
-from tissuecast.laser.model.tissues import BOILING_C, DEPTH_MM, Medium, Optics, Tissue, as_tissue
+from tissuecast.laser.model.tissues import (
+    BOILING_C,
+    Medium,
+    Optics,
+    Tissue,
+    as_tissue,
+    checked_depths,
+)
 
 MOST_VALUES = 100_000_000
 HOTTER = 1 / 0.7
@@ -46,12 +53,11 @@ def simulate(
         from the beam. Tissue that has boiled away stays at 100 °C. The attributes give the
         depth of damage and where the energy went.
     """
+    require_exposure(exposure)
     tissue = as_tissue(tissue)
     if times is None:
         times = exposure.start_s + np.linspace(0, max(2 * exposure.duration_s, 0.1), 101)
-    times, depths = schedule.checked_times(times), np.array(depths_mm, dtype=float, ndmin=1)
-    for depth in depths:
-        DEPTH_MM.require("A depth", depth)
+    times, depths = schedule.checked_times(times), checked_depths(depths_mm)
     cooled_s = exposure.end_s + cooling_s(exposure, Medium.of(tissue, optics))
     problem = Problem(exposure, tissue, optics, baseline_c, times, max(times[-1], cooled_s), refine)
     block = problem.start()

@@ -11,7 +11,7 @@ from tissuecast.core.limits import Limit
 from tissuecast.laser.model import schedule
 from tissuecast.laser.model.camera import readings
 from tissuecast.laser.model.conduction import Conduction
-from tissuecast.laser.model.exposure import Exposure
+from tissuecast.laser.model.exposure import Exposure, require_exposure
 from tissuecast.laser.model.solver import Problem
 from tissuecast.laser.model.tissues import Optics, Tissue, as_tissue
 
@@ -64,6 +64,7 @@ def synthetic_recording(
 
     A spot with no stated place is in the middle of the view. The camera sees the floor of a crater.
     """
+    require_exposure(exposure)
     times = schedule.checked_times(times)
     if len(times) * np.prod(camera.shape) > MOST_VALUES:
         raise InputError(f"That is more than {MOST_VALUES:,} values. Ask for fewer frames.")

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from tissuecast.core.errors import InputError
 from tissuecast.core.limits import Limit
 from tissuecast.laser.model.damage import LIVER, SKIN, Arrhenius
@@ -71,6 +74,13 @@ TISSUES = {
         Tissue("liver", 0.52, 1079 * 3540, damage=(LIVER,)),
     )
 }
+
+
+def checked_depths(depths_mm: ArrayLike) -> NDArray[np.float64]:
+    depths = np.array(depths_mm, dtype=object, ndmin=1)
+    for depth in depths:
+        DEPTH_MM.require("A depth", depth)
+    return depths.astype(float)
 
 
 def as_tissue(tissue: Tissue | str) -> Tissue:
