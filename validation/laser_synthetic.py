@@ -1,6 +1,6 @@
 """Learned laser models, tracking and planning, against synthetic truth from the 3-D solver.
 
-    python -m validation.laser_synthetic [predict] [track] [plan] [--seeds 2] [--plans 64]
+    python -m validation.laser_synthetic [predict] [track] [plan] [--seeds 2] [--plans 96]
 
 The camera has noise, blur and lag. The truth shares the heat equation with the diffusion model,
 which flatters that model. Results are stored, so the script resumes.
@@ -200,7 +200,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", default=["predict", "track", "plan"])
     parser.add_argument("--seeds", type=int, default=2)
-    parser.add_argument("--plans", type=int, default=64)
+    parser.add_argument("--plans", type=int, default=96)
     arguments = parser.parse_args()
     seeds = range(arguments.seeds)
     for lesson, (_, _, new) in LESSONS.items() if "predict" in arguments.parts else ():

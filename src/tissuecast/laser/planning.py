@@ -96,7 +96,7 @@ def plan(
         vary: "duration" or "power". Only a still, unbroken beam is ever made longer.
     """
     require_exposure(exposure)
-    require_whole("seed", seed, 0)
+    require_whole("seed", seed, 0, 2**128)
     CONFIDENCE.require("confidence", confidence)
     tissues.DEPTH_MM.require("depth_mm", depth_mm)
     if vary not in ("duration", "power"):

@@ -117,7 +117,7 @@ class DiffusionModel(LearnedModel):
                 f"The prediction reaches {mean.max():.0f} °C, but the model saw nothing above "
                 f"{self.hottest_c:.0f} °C. It does not know that wet tissue boils and ablates."
             )
-        low, high = np.array(course.exposure.extent) + (self.constants.x, self.constants.y)
+        low, high = np.add(course.exposure.extent, (self.constants.x, self.constants.y))
         if (high < (self.x[0], self.y[0])).any() or (low > (self.x[-1], self.y[-1])).any():
             prediction.attrs["caution"] = (
                 "The beam is outside the camera's view. Give its place in the recording's "
