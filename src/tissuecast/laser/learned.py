@@ -90,7 +90,7 @@ class LearnedModel(ABC):
 
     def _shared_content(self) -> dict[str, Any]:
         """The attributes above, for an archive. `shared_fields` reads them back."""
-        content = {"y": self.y, "x": self.x, "pixel_mm": self.pixel_mm}
+        content: dict[str, Any] = {"y": self.y, "x": self.x, "pixel_mm": self.pixel_mm}
         content |= {"runner_up": self.runner_up and self.runner_up.content()}
         return content | {"held_out": dict(self.held_out), "notes": list(self.notes)}
 

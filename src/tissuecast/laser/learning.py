@@ -48,7 +48,7 @@ def learn(
             the exposure. Only "diffusion" can. Predictions then apply the first recording's.
     """
     pairs = _checked(recordings, method, fit_clock)
-    samples = []
+    samples: list[Sample] = []
     for video, exposure in pairs:
         progress("recordings", len(samples), len(pairs))
         samples.append(take_sample(video, exposure, any_clock=fit_clock))

@@ -96,7 +96,7 @@ class Depths:
         self._unseen = doubt + (self._share**2 + (POWER_DOUBT**2 if self._crater_mm else 0))
         filtered = filters.variance(self._probes[: len(self.depths_mm)])
         sd = self._settle(time_s, self._unseen, filtered, -np.inf if growth is None else growth)
-        return self._celsius[0], sd, *self._omega.copy()
+        return self._celsius[0], sd, self._omega[0].copy(), self._omega[1].copy()
 
     def _settle(self, time_s: float, doubt: Array, filtered: Array, growth: float) -> Array:
         layers = self._block.layers(self._probes, np.float32)

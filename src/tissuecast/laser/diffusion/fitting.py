@@ -103,7 +103,7 @@ def _best_gain(course: Course, constants: Constants, sample: Sample) -> tuple[Co
     """The gain that fits best if the model is linear, and the sum of squares that it leaves."""
     rise = predicted(course, constants, sample) - constants.ambient_c
     measured = np.nan_to_num(sample.frames - constants.ambient_c)
-    factor = max(np.vdot(rise, measured), 1e-30) / max(np.vdot(rise, rise), 1e-30)
+    factor = max(float(np.vdot(rise, measured)), 1e-30) / max(float(np.vdot(rise, rise)), 1e-30)
     squares = float((sample.misfit(constants.ambient_c + factor * rise) ** 2).sum())
     return constants._replace(gain=constants.gain * factor), squares
 

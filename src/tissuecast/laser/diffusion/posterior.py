@@ -125,7 +125,7 @@ class Fit:
                 new = _squares(left, weights) / scale + (distance + step) @ (distance + step)
                 if new < cost:
                     current, seen, errors, distance = trial, tried, left, distance + step
-                    gained, damping = cost - new, damping / 10
+                    gained, damping = float(cost - new), damping / 10
                     break
                 damping *= 8
             if gained < tolerance and (not gained or damping * normal.diagonal().mean() < 1):

@@ -83,14 +83,14 @@ class Ablation:
         place = exposure.position(when[energies > 0])
         across = iter(y.shares(place[:, 1], medium.beam_variance) / y.widths)
         along = iter(x.shares(place[:, 0], medium.beam_variance) / x.widths)
-        links = [step_s * link for link in self._links]
+        down, across_y, along_x = (step_s * link for link in self._links)
         absorbed = -np.expm1(-medium.absorption * z.widths)
         absorbed[-1] = 1
         blood, air = step_s * medium.perfusion, step_s * medium.diffusivity * medium.loss
         for energy in energies:
             if blood:
                 self.lost += blood * self.heat()[0]
-            _conduct(self._rise, self._spare, self._solid, *links, blood)
+            _conduct(self._rise, self._spare, self._solid, down, across_y, along_x, blood)
             self._rise, self._spare = self._spare, self._rise
             if air:
                 flux = air * self.surface

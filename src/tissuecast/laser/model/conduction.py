@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -73,7 +74,7 @@ class Conduction:
     def layers(self, probes: Array, dtype: type = np.float64) -> Array:
         """The rise over (probe, y, x). It takes half as long in single precision."""
         _, rows, columns = self.amplitudes.shape
-        amplitudes = self.amplitudes.reshape(-1, rows * columns).astype(dtype, copy=False)
+        amplitudes: Array = self.amplitudes.reshape(-1, rows * columns).astype(dtype, copy=False)
         modes = probes.astype(dtype, copy=False) @ amplitudes
         along = modes.reshape(-1, columns) @ self._x_to_cells.astype(dtype, copy=False)
         return self._y_modes.astype(dtype, copy=False) @ along.reshape(-1, rows, columns)
@@ -84,7 +85,7 @@ class Conduction:
     def to_modes(self, cells: Array) -> Array:
         return self._y_weighted.dot(cells).dot(self._x_weighted)
 
-    def _fresh_heat(self, exposure: Exposure, times: Array) -> tuple[Array, ...]:
+    def _fresh_heat(self, exposure: Exposure, times: Array) -> tuple[NDArray[Any], ...]:
         """Lumps of heat: the first of each step, then the last arguments of `_advance`."""
         medium, (_, y, x) = self.medium, self.grid
         given = exposure.energy_j(times)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,7 +51,7 @@ def cem43_log_rate(celsius: Array) -> Array:
     return np.log(2) * np.where(celsius < 43, 2, 1) * (celsius - 43) - np.log(60)
 
 
-def mean_rate(log_before: Array, log_after: Array) -> Array:
+def mean_rate(log_before: Array | float, log_after: Array | float) -> Any:
     """The mean over a step of a rate whose log changes steadily.
 
     The trapezoid rule would be far too high, since 1 K can double a rate.

@@ -186,8 +186,9 @@ class Exposure:
     def position(self, times_s: ArrayLike) -> Array:
         """(x, y) along a last axis, at each time. A spot with no stated place is at (0, 0)."""
         times, x, y = self._route
-        places = np.empty((*np.shape(times_s), 2))
-        places[..., 0], places[..., 1] = np.interp(times_s, times, x), np.interp(times_s, times, y)
+        asked = np.asarray(times_s, float)
+        places = np.empty((*asked.shape, 2))
+        places[..., 0], places[..., 1] = np.interp(asked, times, x), np.interp(asked, times, y)
         return places
 
     def deposits(self, edges_s: Array) -> tuple[Array, Array]:

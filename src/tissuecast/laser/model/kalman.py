@@ -8,6 +8,7 @@ at every step: frames may come at any times, or not at all.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tissuecast.core.kernel import kernel
 from tissuecast.laser.model.camera import catch_up, lag_weights
@@ -164,7 +165,7 @@ def _update(covariance: Array, seen: Array, noise: float, at_surface: Array, gai
 @kernel
 def _spread(
     gains: Array,
-    lower: Array,
+    lower: NDArray[np.uint32],
     upper_share: Array,
     surprise: Array,
     amplitudes: Array,

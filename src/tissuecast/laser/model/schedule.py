@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tissuecast.core.errors import InputError
 from tissuecast.laser.model.exposure import TIME_S, Array, Exposure
@@ -60,7 +60,7 @@ def steps(
     # A step that would end just short of the next jump runs on to it.
     counts = offsets.searchsorted(np.diff(jumps) / (1 + growth / 2))
     counts = np.append(np.maximum(counts, 1), offsets.searchsorted(end_s - jumps[-1]) + 1)
-    times = np.repeat(jumps, counts) + offsets[ranks(counts)]
+    times = np.repeat(jumps, counts) + offsets[_ranks(counts)]
     times = times[: max(times.searchsorted(end_s) + 1, 2)]
     lengths = np.diff(times)
     lit = np.diff(exposure.energy_j(times)) > 1e-9 * exposure.energy_j() / len(times)
@@ -71,7 +71,7 @@ def steps(
             "Shorten it, or check that its times are in seconds."
         )
     counts = parts.astype(int)
-    split = np.repeat(times[:-1], counts) + ranks(counts) * np.repeat(lengths / counts, counts)
+    split = np.repeat(times[:-1], counts) + _ranks(counts) * np.repeat(lengths / counts, counts)
     return np.unique(np.append(split, times[-1]))
 
 
@@ -103,6 +103,6 @@ def pulse_jump(exposure: Exposure, medium: Medium) -> Array:
     return medium.gain * np.minimum(sealed, conducted) / (2 * np.pi * medium.beam_variance)
 
 
-def ranks(counts: Array) -> Array:
+def _ranks(counts: NDArray[np.intp]) -> NDArray[np.intp]:
     """0, 1, ..., count − 1 for each of `counts` in turn."""
     return np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)

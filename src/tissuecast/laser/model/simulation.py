@@ -76,7 +76,7 @@ def simulate(
         progress(stage, number, len(problem.steps))
         rise = block.rise if isinstance(block, Ablation) else block.layers(block.depth_modes)
         maps.add(rise, time - last)
-        if times[frame := min(times.searchsorted(time), len(times) - 1)] == time:
+        if times[frame := min(int(times.searchsorted(time)), len(times) - 1)] == time:
             frames[frame, 0] = block.surface if isinstance(block, Ablation) else rise[0]
             frames[frame, 1:] = np.tensordot(to_depths, rise, 1)
         last = time
@@ -127,9 +127,9 @@ class _Maps:
         self._last[:] = rise
         celsius = self._baseline_c + rises
         hotter = np.minimum(self._baseline_c + HOTTER * rises, BOILING_C)
-        for total, history in ((self._omega, celsius), (self._high, hotter)):
+        for total, (before, after) in ((self._omega, celsius), (self._high, hotter)):
             omega = np.zeros(len(warm))
-            damage.add_damage(omega, self._tissue.damage, *history, step_s)
+            damage.add_damage(omega, self._tissue.damage, before, after, step_s)
             total.ravel()[warm] += omega
         harmful = celsius.max(axis=0) > damage.HARMLESS_C
         minutes = damage.mean_rate(*damage.cem43_log_rate(celsius))
