@@ -58,6 +58,8 @@ def broken_limits(plan):
     broken = set()
     for before, after in zip(plan.case.placements, plan.planned_case.placements, strict=True):
         made, nominal = len(before.protocol.days), after.expander.nominal_ml
+        if before == after:
+            continue
         days, volumes = np.array(after.protocol.days), np.array(after.protocol.volumes_ml)
         added = np.diff(volumes, prepend=-1)
         gaps = np.diff(days[added > 0], prepend=-np.inf)[days[added > 0] >= days[made]]

@@ -47,12 +47,14 @@ FAULTS = {
 class Clinic:
     """One expander, its synthetic patients, and forecasts fitted to their visits."""
 
-    def __init__(self, placement, days, known=None, runs=None, workers=None, progress=silent):
+    def __init__(
+        self, placement, days, known=None, runs=None, workers=None, cache=None, progress=silent
+    ):
         self.case = skin.Case("synthetic", skin=known or {}, placements=(placement,))
         self.name, self.days = placement.name, days
         self.simulators = expansions(self.case, "wide")
         self.expansion = self.simulators[self.name]
-        self.work = Simulations(runs, 0, workers, skin.RunCache(), progress)
+        self.work = Simulations(runs, 0, workers, cache or skin.RunCache(), progress)
         emulator = self.work.emulator(
             self.name, self.expansion, "new skin", lambda runs: runs.outputs[["new_skin_cm2"]]
         )

@@ -61,13 +61,41 @@ def test_a_forecast_leaves_a_report_and_data_that_agree(folder, capsys):
 
 def test_json_is_all_that_is_printed_and_nothing_is_written(folder, capsys):
     with (folder / "case.toml").open("a") as case:
-        case.write("visits = [{ day = 2, marks_mm = 50, tape_mm = 66, error_mm = 2 }]")
+        case.write("visits = [{ day = 2, marks_mm = 50, tape_mm = 6.6, error_mm = 2 }]")
     main(["skin", "forecast", "case.toml", *QUICK, "--json"])
     out, err = capsys.readouterr()
     summary = json.loads(out)
-    assert (summary["chance_of_cover"], summary["unused_visits"]) == (None, 1)
-    assert "were not used" in err
+    assert (summary["chance_of_cover"], summary["flagged_measurements"]) == (None, 1)
+    assert "cannot explain 1 measurement" in err
     assert {path.name for path in folder.iterdir()} == {"=fills.csv", "case.toml"}
+
+
+def test_calibrate_takes_a_table_of_visits_and_writes_the_posterior(folder, capsys):
+    (folder / "visits.csv").write_text("day,shear_modulus_mpa,shear_modulus_error_mpa\n2,0.4,0.05")
+    main(["skin", "calibrate", "=fills.csv", *SIZES, *QUICK, "--visits", "visits.csv"])
+    assert "did not inform: rate of growth" in capsys.readouterr().out
+    out = folder / "=fills-calibrate"
+    modulus = pd.read_csv(out / "posterior.csv")["shear_modulus_mpa"]
+    assert (modulus.mean(), modulus.std()) == pytest.approx((0.4, 0.05), abs=0.005)
+    summary = json.loads(read("calibration.json", out))
+    assert summary["visits"]["uninformed"] == ["growth_rate_per_hour"]
+    assert f"{summary['width_ratio']:.2f} times as wide" in read("report.html", out)
+
+
+def test_plan_keeps_to_the_days_and_limits_given_and_writes_the_planned_case(
+    folder, capsys, monkeypatch
+):
+    monkeypatch.setattr("tissuecast.skin.planning._CONFIRMING_PATIENTS", 2)
+    known = ["--shear-modulus-mpa", "0.5", "--growth-rate-per-hour", "0.06", "--nominal-ml", "24"]
+    wishes = ["--defect-cm2", "3.1", "--days", "5,12,14", "20,30,40", "--step-share", "0.05"]
+    main(["skin", "plan", "=fills.csv", *SIZES, *QUICK, *known, *wishes, "--out", "out", "--json"])
+    out, err = capsys.readouterr()
+    (fills,) = json.loads(out)["expanders"]
+    assert fills["days"][:2] == [12, 20]
+    assert 0 < max(fills["added_ml"]) <= 1.2
+    assert "Warning: Blanching, pain or a thinning flap overrides" in err
+    planned = skin.read_case("out/planned.toml").placements[0].protocol
+    assert list(planned.volumes_ml) == [22, 22, *fills["volumes_ml"]]
 
 
 @pytest.mark.parametrize(
@@ -83,6 +111,14 @@ def test_json_is_all_that_is_printed_and_nothing_is_written(folder, capsys):
         (["forecast", "=fills.csv", *SIZES, "--defect-cm2", "-4"], "--defect-cm2 is -4"),
         (["forecast", "=fills.csv", *SIZES, "--defect-width-mm", "9"], "Add --defect-cm2"),
         (["forecast", "case.toml", "--defect-cm2", "4"], "--defect-cm2 goes with a fills file"),
+        (["calibrate", "case.toml"], "no visits"),
+        (["calibrate", "=fills.csv", *SIZES], "--visits is missing"),
+        (["plan", "case.toml"], "no defect"),
+        (["plan", "=fills.csv", *SIZES, "--defect-cm2", "4"], "--nominal-ml is missing"),
+        (["plan", "case.toml", "--chance", "90"], "--chance is 90"),
+        (["plan", "case.toml", "--step-share", "10"], "--step-share is 10"),
+        (["plan", "case.toml", "--days", "monday"], "--days is monday"),
+        (["plan", "case.toml", "--candidate", "40x80"], "a colon and the nominal ml"),
         (["forecast", "case.toml", "--runs", "2"], "runs is 2"),
         (["forecast", "case.toml", "--prior", "narrow"], "--prior"),
     ],

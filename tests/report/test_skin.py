@@ -17,7 +17,7 @@ PLACEMENT = skin.Placement(
 
 @pytest.fixture(scope="module")
 def forecast():
-    placement = replace(PLACEMENT, visits=(skin.Visit(2, 50, 66, 2),))
+    placement = replace(PLACEMENT, visits=(skin.Visit(2, 50, 6.6, 2),))
     case = skin.Case(NAME, 40, placements=(placement,), defects=(skin.Defect((1, 3), 5),))
     return skin.forecast(case, prior="published", runs=5, workers=1)
 
@@ -33,7 +33,7 @@ def test_the_first_sentence_says_who_is_outside_the_evidence(forecast):
     assert first.endswith(f"outside the evidence: an adult, aged 40; a limb ({NAME}).")
     assert ". " not in first
     assert "too narrow to plan by" in second
-    assert "were not used" in third
+    assert "cannot explain 1 measurement" in third
 
 
 @pytest.mark.parametrize(("error", "warned"), [(0.1, False), (0.5, True)])

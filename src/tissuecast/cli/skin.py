@@ -24,6 +24,7 @@ from tissuecast.cli.skin_options import (
     make_case,
     naming_plan_options,
     read_days,
+    require_with_fills,
 )
 from tissuecast.core.errors import InputError
 
@@ -148,6 +149,7 @@ def calibrate(
     file
         A case file (.toml) with visits, or one expander's fills file with --visits.
     """
+    require_with_fills(file, ["visits"], patient)
     work = partial(skin.calibrate, make_case(file, sizes, known, patient))
 
     from tissuecast.cli.skin_files import OF_CALIBRATION, write_calibration
@@ -195,6 +197,7 @@ def plan(
     instead_of
         The name of the expander that the candidates would replace, if there are several.
     """
+    require_with_fills(file, ["defect_cm2", "nominal_ml"], sizes, patient)
     case = make_case(file, sizes, known, patient)
     with naming_plan_options():
         limits = skin.Safety(**given(safety))

@@ -1,7 +1,7 @@
 """The options of the skin commands, and the case, the days and the expanders that they describe."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -130,6 +130,15 @@ def make_case(
             file.stem, patient.site, expander, protocol, {}, bool(patient.expanded_before), visits
         )
         return skin.Case(file.stem, patient.age_years, given(known), (placement,), defects)
+
+
+def require_with_fills(file: Path, names: Sequence[str], *groups: object) -> None:
+    """Refuse a fills file that comes without these options, which a case file would hold."""
+    for name in () if is_case_file(file) else names:
+        if not any(name in given(group) for group in groups):
+            raise InputError(
+                f"{file}: {_flag(name)} is missing. With a fills file, this command needs it."
+            )
 
 
 def make_candidate(text: str) -> "skin.Expander":
