@@ -21,13 +21,13 @@ def print_forecast(forecast: Forecast, json: bool) -> None:
     ]
     rule = f"The rule of thumb gives {words.amount(forecast.rule_of_thumb_cm2)} cm²."
     informed = skin_visit_words.informed(forecast.fit) if forecast.fit else ""
-    parts = [table, f"{words.cover_basis(forecast)} {rule}", informed]
+    parts: list[str | Table] = [table, f"{words.cover_basis(forecast)} {rule}", informed]
     _print(summary if json else None, words.headline(forecast), _warnings(forecast), parts)
 
 
 def print_calibration(calibration: Calibration, json: bool) -> None:
     forecast, fit = calibration.forecast, calibration.fit
-    parts = [
+    parts: list[str | Table] = [
         words.narrowing_table(calibration),
         f"{words.narrowing(calibration)} {skin_visit_words.informed(fit)}",
         skin_visit_words.unknown_table(fit),
@@ -38,7 +38,7 @@ def print_calibration(calibration: Calibration, json: bool) -> None:
 
 
 def print_plan(plan: Plan, json: bool) -> None:
-    parts = [
+    parts: list[str | Table] = [
         skin_plan_words.visit_table(plan),
         *skin_plan_words.details(plan),
         skin_visit_words.informed(plan.fit) if plan.fit else "",

@@ -125,7 +125,7 @@ def _check(case: Case) -> None:
     for each in placements:
         _require_nominal(each.expander, f'"{each.name}"')
         _DAY.require(f'The last day of "{each.name}"', each.protocol.days[-1])
-    if len(starts := sorted({each.protocol.start for each in placements} - {None})) > 1:
+    if len(starts := sorted({p.protocol.start for p in placements if p.protocol.start})) > 1:
         raise InputError(
             f"The expanders count their days from different dates, {starts[0]} and {starts[1]}, "
             "but a plan gives them the same visits. List their fills by day, from one date."

@@ -53,7 +53,7 @@ class Trial:
     @cached_property
     def covers(self) -> np.ndarray:
         """Whether all defects are covered."""
-        return covered(self.case, self.points, self.outputs).all(axis=0)
+        return np.logical_and.reduce(covered(self.case, self.points, self.outputs))
 
     @property
     def chances(self) -> np.ndarray:
