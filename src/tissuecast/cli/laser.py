@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Literal
 
-from cyclopts import App, Group
-
 import tissuecast as tc
 from tissuecast import laser
 from tissuecast.cli.laser_options import (
@@ -16,16 +14,11 @@ from tissuecast.cli.laser_options import (
     stamps,
     working,
 )
-from tissuecast.cli.options import Json, Out, Seed, given
+from tissuecast.cli.options import Json, Out, Seed, commands, given
 from tissuecast.cli.printing import note
 from tissuecast.core.errors import InputError
 
-app = App(
-    name="laser",
-    help="Tissue heating under a laser, from thermal video or from physics.",
-    group_parameters=Group("Options", sort_key=0),
-    group_arguments=Group("Arguments", sort_key=-1),
-)
+app = commands("laser", "Tissue heating under a laser, from thermal video or from physics.")
 _SHOT, _READING = ExposureOptions(), RecordingOptions()
 _TISSUE, _BEAM = TissueOptions(), BeamOptions()
 
@@ -56,18 +49,18 @@ def spots(
     validate
         A separate recording of the same scan, on which to test the replay.
     """
-    from tissuecast.cli.laser_files import Output
+    from tissuecast.cli.laser_files import claim, deliver
     from tissuecast.report.laser import spots_page
 
     files = stamps([recording, validate, reading.times, *shot.exposure])
-    output = Output.claim("spots", out, json, files, gaussians, shot, reading)
+    output = claim("spots", out, json, files, gaussians, shot, reading)
     with working() as progress:
         exposure = shot.one() if shot.stated else None
         video = reading.read(recording, progress)
         again = reading.read(validate, progress) if validate else None
         found = laser.survey(video, exposure, gaussians=gaussians, again=again, progress=progress)
     data = found.spots, found.log_fits, found.scan, found.validation
-    output.deliver(found.to_dict(), lambda: spots_page(found), *data)
+    deliver(output, found.to_dict(), lambda: spots_page(found), *data)
 
 
 @app.command(sort_key=2)
@@ -96,18 +89,18 @@ def learn(
     fit_clock
         Find the offset between the laser's clock and the video's.
     """
-    from tissuecast.cli.laser_files import Output
+    from tissuecast.cli.laser_files import claim, deliver
     from tissuecast.report.laser import learning_page
 
     files = stamps([*recordings, reading.times, *shot.exposure])
-    output = Output.claim("learning", out, json, files, method, fit_clock, shot, reading)
+    output = claim("learning", out, json, files, method, fit_clock, shot, reading)
     with working() as progress:
         exposures = shot.each(len(recordings))
         videos = [reading.read(each, progress) for each in recordings]
         pairs = list(zip(videos, exposures, strict=True))
         model = laser.learn(pairs, method, fit_clock=fit_clock, progress=progress)
         found = laser.review(model, pairs)
-    output.deliver(found.to_dict(), lambda: learning_page(found), model, found.fit.curves)
+    deliver(output, found.to_dict(), lambda: learning_page(found), model, found.fit.curves)
     saved = output.destination
     note(f"Model: {saved.folder / 'model.nc'}" if saved else "To keep the model, add --out DIR.")
 
@@ -142,12 +135,12 @@ def predict(
     frames
         How many even times to predict. The ends of pulses are added.
     """
-    from tissuecast.cli.laser_files import Output
+    from tissuecast.cli.laser_files import claim, deliver
     from tissuecast.report.laser import prediction_page
 
     files = stamps([_saved(model), recording, reading.times, *shot.exposure])
     options = until_s, frames, depths_mm, shot, reading, material
-    output = Output.claim("prediction", out, json, files, options)
+    output = claim("prediction", out, json, files, options)
     with working() as progress:
         learned = _load(model)
         found = laser.outlook(
@@ -163,7 +156,7 @@ def predict(
         )
     compared, maps = found.comparison and found.comparison.frames, found.depth and found.depth.maps
     data = found.frames, found.curves, compared, found.validation, maps
-    output.deliver(found.to_dict(), lambda: prediction_page(found), *data)
+    deliver(output, found.to_dict(), lambda: prediction_page(found), *data)
 
 
 @app.command(sort_key=4)
@@ -193,14 +186,14 @@ def simulate(
     refine
         Divides the size of cells and steps.
     """
-    from tissuecast.cli.laser_files import Output
+    from tissuecast.cli.laser_files import claim, deliver
     from tissuecast.laser.findings import summaries
     from tissuecast.laser.findings.outlooks import report_times
     from tissuecast.laser.findings.tracks import SHOWN_MM
     from tissuecast.report.laser import simulation_page
 
     options = until_s, frames, depths_mm, refine, shot, material, beam
-    output = Output.claim("simulation", out, json, stamps(shot.exposure), options)
+    output = claim("simulation", out, json, stamps(shot.exposure), options)
     with working() as progress:
         exposure, tissue = shot.one(), material.named()
         if tissue is None or material.baseline_c is None:
@@ -217,7 +210,7 @@ def simulate(
         )
     data = result, summaries.simulated_peaks(result).rename("peak_c")
     summary = summaries.of_simulation(result, exposure)
-    output.deliver(summary, lambda: simulation_page(result, exposure), *data)
+    deliver(output, summary, lambda: simulation_page(result, exposure), *data)
 
 
 @app.command(sort_key=5)
@@ -244,11 +237,11 @@ def track(
     recording
         A file of thermal video, or a folder of frames, from the model's camera.
     """
-    from tissuecast.cli.laser_files import Output
+    from tissuecast.cli.laser_files import claim, deliver
     from tissuecast.report.laser import tracking_page
 
     files = stamps([_saved(model), recording, reading.times, *shot.exposure])
-    output = Output.claim("tracking", out, json, files, depths_mm, shot, reading, material)
+    output = claim("tracking", out, json, files, depths_mm, shot, reading, material)
     with working() as progress:
         learned, exposure = _load(model), shot.one()
         found = laser.track(
@@ -261,7 +254,7 @@ def track(
             progress=progress,
         )
     data = found.curves, found.below, found.maps
-    output.deliver(found.to_dict(), lambda: tracking_page(found), *data)
+    deliver(output, found.to_dict(), lambda: tracking_page(found), *data)
 
 
 @app.command(sort_key=6)
@@ -304,14 +297,14 @@ def plan(
     confidence
         With which the limit is kept.
     """
-    from tissuecast.cli.laser_files import Output
+    from tissuecast.cli.laser_files import claim, deliver
     from tissuecast.laser.findings import summaries
     from tissuecast.report.laser import plan_page
 
     limits = {"limit_c": limit_c, "limit_damage": limit_damage, "depth_mm": depth_mm}
     options = limits, point, vary, confidence, seed, shot, material, beam
     files = stamps([model and _saved(model), *shot.exposure])
-    output = Output.claim("plan", out, json, files, options)
+    output = claim("plan", out, json, files, options)
     with working() as progress:
         progress("Planning", 0, 1)
         found = laser.plan(
@@ -330,7 +323,7 @@ def plan(
         )
         progress("Planning", 1, 1)
     summary = summaries.of_plan(found, **limits)
-    output.deliver(summary, lambda: plan_page(found, **limits), found.history)
+    deliver(output, summary, lambda: plan_page(found, **limits), found.history)
 
 
 def _saved(model: Path) -> Path:

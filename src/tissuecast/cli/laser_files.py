@@ -1,15 +1,14 @@
 """What the laser's commands print and write."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from tissuecast.cli.destination import Destination
-from tissuecast.cli.printing import note, print_json, print_table, print_text, to_json
+from tissuecast.cli.output import Output
+from tissuecast.cli.printing import print_table, print_text
 from tissuecast.report import laser_words
 
 # Beside report.html and a JSON summary, the files that each kind of result may have.
@@ -24,41 +23,24 @@ NAMES = {
 _FOLDERS = {"learning": "laser-model"}
 
 
-@dataclass(frozen=True)
-class Output:
-    """Where one command's results go. Claim it before the work."""
+def claim(kind: str, out: Path | None, json: bool, *study: object) -> Output:
+    return Output.claim(kind, NAMES[kind], study, out, json, _FOLDERS.get(kind, f"laser-{kind}"))
 
-    kind: str
-    json: bool
-    destination: Destination | None
 
-    @classmethod
-    def claim(cls, kind: str, out: Path | None, json: bool, *study: object) -> "Output":
-        names, study = ("report.html", f"{kind}.json", *NAMES[kind]), (kind, *study)
-        if out:
-            return cls(kind, json, Destination.claim(out, study=study, names=names))
-        if json:
-            return cls(kind, json, None)
-        folder = Path(_FOLDERS.get(kind, f"laser-{kind}"))
-        return cls(kind, json, Destination.first_free(folder, study=study, names=names))
+def deliver(
+    output: Output, summary: Mapping[str, Any], page: Callable[[], str], *data: Any
+) -> None:
+    """Write and print. `data` has an item, or None, for each of this kind's `NAMES`."""
 
-    def deliver(self, summary: Mapping[str, Any], page: Callable[[], str], *data: Any) -> None:
-        """Write and print. `data` has an item, or None, for each of this kind's `NAMES`."""
-        if self.destination:
-            with self.destination.writing() as folder:
-                (folder / "report.html").write_text(page(), encoding="utf-8")
-                (folder / f"{self.kind}.json").write_text(to_json(summary), encoding="utf-8")
-                for name, item in zip(NAMES[self.kind], data, strict=True):
-                    if item is not None:
-                        _write(item, folder / name)
-        if self.json:
-            print_json(summary)
-        else:
-            _print(getattr(laser_words, self.kind)(summary))
-        for caution in summary["cautions"]:
-            (note if self.json else print_text)(f"Warning: {caution}")
-        if self.destination:
-            note(f"Report: {self.destination.folder / 'report.html'}")
+    def files(folder: Path) -> None:
+        for name, item in zip(NAMES[output.kind], data, strict=True):
+            if item is not None:
+                _write(item, folder / name)
+
+    output.write(summary, page, files)
+    if not output.json:
+        _print(getattr(laser_words, output.kind)(summary))
+    output.finish(summary, summary["cautions"])
 
 
 def _write(item: Any, path: Path) -> None:
@@ -78,4 +60,3 @@ def _print(account: laser_words.Account) -> None:
     for table in account.tables.values():
         print_text(f"\n{table.caption}")
         print_table(table.titles, table.rows)
-    print_text()

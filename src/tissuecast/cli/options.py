@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import App, Group, Parameter, validators
 
 Json = Annotated[
     bool,
@@ -20,10 +20,16 @@ Seed = Annotated[
 Workers = Annotated[
     int | None,
     Parameter(
-        validator=validators.Number(gte=1, lte=1024),
+        validator=validators.Number(gte=1, lte=1000),
         help="Processes to run at once; by default one for each core. Results do not depend on it.",
     ),
 ]
+
+
+def commands(name: str, help: str) -> App:
+    """An application's commands, whose help lists the arguments and the plain options first."""
+    options, arguments = Group("Options", sort_key=0), Group("Arguments", sort_key=-1)
+    return App(name=name, help=help, group_parameters=options, group_arguments=arguments)
 
 
 def given(options: object) -> dict:

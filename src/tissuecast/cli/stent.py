@@ -4,21 +4,15 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import App, Group, Parameter
+from cyclopts import Parameter
 
 from tissuecast import stent
-from tissuecast.cli.destination import Destination
-from tissuecast.cli.options import Json, Out, Seed
-from tissuecast.cli.printing import note, print_json, print_table, print_text
+from tissuecast.cli.options import Json, Out, Seed, commands
+from tissuecast.cli.printing import note, print_table, print_text
 from tissuecast.cli.stent_options import FlowName, Where, read, seconds
 from tissuecast.core.errors import InputError
 
-app = App(
-    name="stent",
-    help="An artery narrowing after a stent.",
-    group_parameters=Group("Options", sort_key=0),
-    group_arguments=Group("Arguments", sort_key=-1),
-)
+app = commands("stent", "An artery narrowing after a stent.")
 
 
 @app.command
@@ -65,18 +59,16 @@ def simulate(
     inputs: dict[str, Any] = {name: v for name, v in given.items() if v is not None}
     chosen = read(case)
     study = (chosen, chosen.middle | inputs, flow, seed)
-    destination = _claim("simulation", study, out, json)
+    output = stent_files.claim("simulation", study, out, json)
     with where.running() as options:
         result = stent.simulate(chosen, flow=flow, seed=seed, **options, **inputs)
     summary = result.to_dict()
-    if destination:
-        with destination.writing() as folder:
-            stent_files.write_simulation(folder, result, summary)
+    stent_files.write_simulation(output, result, summary)
     if not json:
         print_text(words.simulation_headline(summary) + "\n")
         last = [[name, words.figure(k, summary[k][-1])] for k, name in words.OUTPUT_NAMES.items()]
         print_table([f"Day {summary['day'][-1]}", words.flow_name(flow)], last)
-    _finish(summary, json, summary["cautions"], destination)
+    output.finish(summary, summary["cautions"])
 
 
 @app.command
@@ -124,8 +116,8 @@ def forecast(
     if cheap_runs and runs is None:
         raise InputError("--cheap-runs needs --runs, the number of true runs that correct them.")
     cases = read(case), read(other) if other else None
-    # More runs refine a forecast, and may replace its report.
-    destination = _claim("forecast", (cases, seed), out, json)
+    # Other numbers of runs answer the same question, so they may replace its report.
+    output = stent_files.claim("forecast", (cases, seed), out, json)
     with where.running() as options:
         result = stent.forecast(
             *cases,
@@ -137,16 +129,14 @@ def forecast(
             **options,
         )
     summary = result.to_dict()
-    if destination:
-        with destination.writing() as folder:
-            stent_files.write_forecast(folder, result, summary)
+    stent_files.write_forecast(output, result, summary)
     if not json:
         _print_forecast(summary)
     if runs is None:
         many, few = result.counts
         counts = f"--runs {few}" + f" --cheap-runs {many}" * bool(many)
         note(f"The budget became {counts}.")
-    _finish(summary, json, words.cautions(summary), destination)
+    output.finish(summary, words.cautions(summary))
 
 
 @app.command
@@ -179,13 +169,11 @@ def compare(
 
     chosen = read(case)
     # More samples or flow models extend a comparison, and may replace its report.
-    destination = _claim("comparison", (chosen, seed), out, json)
+    output = stent_files.claim("comparison", (chosen, seed), out, json)
     with where.running() as options:
         result = stent.compare(chosen, flows=flows, samples=samples, seed=seed, **options)
     summary = result.to_dict()
-    if destination:
-        with destination.writing() as folder:
-            stent_files.write_comparison(folder, result, summary)
+    stent_files.write_comparison(output, result, summary)
     if not json:
         print_text(words.comparison_headline(summary) + "\n")
         # As one table, it would be too wide for a terminal.
@@ -194,7 +182,7 @@ def compare(
             print_table(columns(words.COMPARISON_TITLES), rows)
             print_text()
         print_text(summary["scope"])
-    _finish(summary, json, summary["cautions"], destination)
+    output.finish(summary, summary["cautions"])
 
 
 def _print_forecast(summary: dict) -> None:
@@ -211,27 +199,3 @@ def _print_forecast(summary: dict) -> None:
         print_text()
     print_text(summary["chance_of_restenosis"]["scope"])
     print_text(words.basis(summary))
-
-
-def _claim(kind: str, study: object, out: Path | None, json: bool) -> Destination | None:
-    from tissuecast.cli.stent_files import NAMES
-
-    study = kind, study, stent.model_version()
-    if out:
-        return Destination.claim(out, study=study, names=NAMES[kind])
-    if json:
-        return None
-    return Destination.first_free(Path(f"stent-{kind}"), study=study, names=NAMES[kind])
-
-
-def _finish(
-    summary: dict, json: bool, cautions: list[str], destination: Destination | None
-) -> None:
-    if json:
-        print_json(summary)
-    elif cautions:
-        print_text()
-    for caution in cautions:
-        (note if json else print_text)(f"Warning: {caution}")
-    if destination:
-        note(f"Report: {destination.folder / 'report.html'}")
