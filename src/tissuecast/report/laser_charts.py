@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import xarray as xr
 
 from tissuecast.laser.model.exposure import Exposure
-from tissuecast.report.page import COLOURS, INK, MUTED, new_figure, tint
+from tissuecast.report.page import COLOURS, INK, MUTED, add_band, new_figure, tint
 
 MEASURED, MODEL, OTHER = INK, COLOURS[1], COLOURS[0]
 _MOST_POINTS = 20_000
@@ -37,7 +37,7 @@ def curve(
     figure: go.Figure, values: xr.DataArray, name: str, colour: str, dots: bool = False, **more: Any
 ) -> go.Figure:
     """Draw `values` along their one coordinate, as a line or, for measurements, as dots."""
-    values = values[:: len(values) // _MOST_POINTS + 1]
+    values = _thinned(values)
     style = {"mode": "lines", "line": {"color": colour, "width": 2}}
     if dots:
         style = {"mode": "markers", "marker": {"color": colour, "size": 4 + 2 * (len(values) < 40)}}
@@ -45,12 +45,15 @@ def curve(
     return figure.add_scatter(x=along, y=values.values, name=name, **style | more)
 
 
+def _thinned(values: xr.DataArray) -> xr.DataArray:
+    return values[:: len(values) // _MOST_POINTS + 1]
+
+
 def banded(
     figure: go.Figure, curves: xr.Dataset, name: str, colour: str, middle: str = "mean"
 ) -> go.Figure:
-    edge = {"line": {"width": 0}, "showlegend": False, "hoverinfo": "skip", "legendgroup": name}
-    curve(figure, curves["low"], name, colour, **edge)
-    curve(figure, curves["high"], name, colour, fill="tonexty", fillcolor=tint(colour, 0.2), **edge)
+    low, high = _thinned(curves["low"]), _thinned(curves["high"])
+    add_band(figure, low["time"], low, high, colour, name)
     return curve(figure, curves[middle], name, colour, legendgroup=name, showlegend=True)
 
 

@@ -9,9 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from numpy.typing import ArrayLike
 from plotly.offline import get_plotlyjs
 
 INK, MUTED, RULE = "#1c2733", "#5a6875", "#e3e8ec"
@@ -53,6 +55,23 @@ def tint(colour: str, opacity: float) -> str:
     """A see-through version of a colour such as "#0b6e8a", for bands."""
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
+
+
+def add_band(
+    figure: go.Figure, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, name: str = ""
+) -> go.Figure:
+    """Shade from `low` to `high`. The legend hides it together with the line of that `name`."""
+    x, low, high = map(np.asarray, (x, low, high))
+    return figure.add_scatter(
+        x=np.concatenate([x, x[::-1]]),
+        y=np.concatenate([low, high[::-1]]),
+        mode="none",
+        fill="toself",
+        fillcolor=tint(colour, 0.18),
+        legendgroup=name,
+        showlegend=False,
+        hoverinfo="skip",
+    )
 
 
 def templates(*packages: str) -> Environment:

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from tissuecast.report import stent_words as words
-from tissuecast.report.page import COLOURS, INK, MUTED, label, new_figure, tint
+from tissuecast.report.page import COLOURS, INK, MUTED, add_band, label, new_figure, tint
 from tissuecast.stent.estimates import AREA
 from tissuecast.stent.model.limits import RESTENOSIS_MM2
 from tissuecast.stent.results import Forecast
@@ -35,7 +35,7 @@ def growth(forecast: Forecast, output: str = AREA) -> go.Figure:
     figure = over_days(words.OUTPUT_NAMES[output]).update_layout(showlegend=bool(forecast.other))
     for name, case, colour in _cases(forecast):
         mean, low, high = case.curves[output].sel(statistic=["mean", "low", "high"])
-        band(figure, mean["day"], low, high, colour)
+        add_band(figure, mean["day"], low, high, colour, label(name))
         line(figure, mean["day"], mean, colour, name)
     return _with_threshold(figure, output)
 
@@ -85,14 +85,6 @@ def line(
         name=label(name),
         legendgroup=label(name),
         showlegend=dash == "solid",
-    )
-
-
-def band(figure: go.Figure, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> None:
-    shade = {"x": np.asarray(x), "mode": "lines", "line_width": 0, "hoverinfo": "skip"}
-    figure.add_scatter(y=np.asarray(low), showlegend=False, **shade)
-    figure.add_scatter(
-        y=np.asarray(high), fill="tonexty", fillcolor=tint(colour, 0.18), showlegend=False, **shade
     )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from tissuecast.report import stent_words as words
-from tissuecast.report.page import COLOURS, INK, label, new_figure, tint
-from tissuecast.report.stent_charts import band, bars, bin_edges, histograms, line, over_days
+from tissuecast.report.page import COLOURS, INK, add_band, label, new_figure, tint
+from tissuecast.report.stent_charts import bars, bin_edges, histograms, line, over_days
 from tissuecast.stent.comparison import Comparison, FlowRuns
 from tissuecast.stent.estimates import AREA
 from tissuecast.stent.flows import TRUE
@@ -58,7 +58,7 @@ def spread(comparison: Comparison) -> go.Figure:
     for name, own, colour in _flows(comparison):
         mean, sd = own.outcomes.mean[AREA], own.outcomes.sd[AREA]
         if own is comparison.flows[TRUE]:
-            band(figure, mean["day"], mean - sd, mean + sd, colour)
+            add_band(figure, mean["day"], mean - sd, mean + sd, colour)
         line(figure, mean["day"], mean, colour, name)
         for edge in (mean - sd, mean + sd):
             line(figure, mean["day"], edge, colour, name, "dot")
@@ -69,7 +69,7 @@ def means(comparison: Comparison) -> go.Figure:
     """Figure 7a: each mean, and the bootstrap interval of the true flow's."""
     figure = _axes("Mean, mm²")
     low, high = comparison.flows[TRUE].outcomes.mean_estimate.confidence_interval()
-    band(figure, low["day"], low[AREA], high[AREA], COLOURS[0])
+    add_band(figure, low["day"], low[AREA], high[AREA], COLOURS[0])
     for name, own, colour in _flows(comparison):
         line(figure, low["day"], own.outcomes.mean[AREA], colour, name)
     return figure
@@ -83,7 +83,7 @@ def deviations(comparison: Comparison, *, relative: bool = False) -> go.Figure:
         size = mean.where(mean > 0) if relative else 1.0
         if own is comparison.flows[TRUE]:
             low, high = own.outcomes.sd_estimate.confidence_interval()
-            band(figure, mean["day"], low[AREA] / size, high[AREA] / size, colour)
+            add_band(figure, mean["day"], low[AREA] / size, high[AREA] / size, colour)
         line(figure, mean["day"], own.outcomes.sd[AREA] / size, colour, name)
         line(figure, mean["day"], own.aleatoric_sd / size, colour, name, "dash")
     return figure.update_yaxes(tickformat=".0%" if relative else "")

@@ -9,7 +9,7 @@ import xarray as xr
 
 from tissuecast.analysis.outcomes import Outcomes
 from tissuecast.core.ensemble import Ensemble
-from tissuecast.report.page import COLOURS, INK, MUTED, label, new_figure, tint
+from tissuecast.report.page import COLOURS, INK, MUTED, add_band, label, new_figure, tint
 from tissuecast.report.study_words import last
 from tissuecast.study.findings import end_of
 from tissuecast.surrogates.surrogate import Surrogate
@@ -28,15 +28,14 @@ def spread(outcomes: Outcomes, name: str) -> go.Figure:
         x, y = density["value"].values, density.values
         inside = (x >= float(low)) & (x <= float(high))
         figure = _axes(name, "Density").update_yaxes(showticklabels=False, rangemode="tozero")
-        figure.add_scatter(x=x[inside], y=y[inside], fill="tozeroy", **_shade())
+        add_band(figure, x[inside], 0 * y[inside], y[inside], _MAIN)
         figure.add_scatter(x=x, y=y, mode="lines", line_color=_MAIN, hoverinfo="x")
         return figure.add_vline(float(mean), line={"color": INK, "width": 1, "dash": "dot"})
     along = max(mean.dims, key=mean.sizes.__getitem__)
     others = {dim: -1 for dim in mean.dims if dim != along}
     places = [label(v) if isinstance(v, str) else v for v in mean[along].values.tolist()]
     figure = _axes(str(along), name)
-    figure.add_scatter(x=places, y=low.isel(others).values, **_shade())
-    figure.add_scatter(x=places, y=high.isel(others).values, fill="tonexty", **_shade())
+    add_band(figure, places, low.isel(others), high.isel(others), _MAIN)
     return figure.add_scatter(
         x=places, y=mean.isel(others).values, mode="lines", line_color=_MAIN, name=""
     )
@@ -102,7 +101,3 @@ def failures(runs: Ensemble, across: str, up: str) -> go.Figure:
 def _axes(x: str, y: str | None) -> go.Figure:
     figure = new_figure(_HEIGHT, showlegend=False, xaxis_title=label(x), yaxis_title=y and label(y))
     return figure.update_xaxes(exponentformat="e").update_yaxes(exponentformat="e")
-
-
-def _shade() -> dict[str, Any]:
-    return {"mode": "lines", "line_width": 0, "fillcolor": tint(_MAIN, 0.18), "hoverinfo": "skip"}
