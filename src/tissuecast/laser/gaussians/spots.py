@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tissuecast.core.errors import InputError
 from tissuecast.core.progress import Progress, silent
-from tissuecast.laser.gaussians import kernels
+from tissuecast.laser.gaussians import kernels, locating
 from tissuecast.laser.gaussians.kernels import Array, Frame
 from tissuecast.laser.recordings.video import as_video, blocks, clip_levels, length_unit, pixel_grid
 
@@ -43,8 +43,9 @@ def fit_spots(video: xr.DataArray, *, progress: Progress = silent) -> xr.Dataset
             range(frames.start, frames.stop), padded, block, padded[2:], strict=False
         ):
             calm = frame.copy()
-            kernels.mask_spikes(calm, before, after, ambient[k], noise[k])
-            kernels.fit_frame(calm, ambient[k], noise[k], clip[k], fits[k])
+            locating.mask_spikes(calm, before, after, ambient[k], noise[k])
+            guess = locating.locate(calm, ambient[k])
+            kernels.fit_frame(calm, guess, ambient[k], noise[k], clip[k], fits[k])
         progress("Fitting spots", frames.stop, len(video))
 
     with np.errstate(all="ignore"):
