@@ -56,6 +56,11 @@ def test_named_inputs_match_by_name(surrogate):
         surrogate.predict(POINTS.rename(columns={"lag": "delay"}))
 
 
+def test_a_row_as_a_series_matches_by_name(surrogate):
+    row = surrogate.predict(POINTS[["lag", "rate"]].iloc[0]).mean
+    np.testing.assert_allclose(row.growth[0], surrogate.predict(POINTS).mean.growth[0])
+
+
 def test_levels_match_by_name_too(surrogate):
     cheap = CHEAP[["lag", "rate"]], LEVELS[0][1][["force (N/m)", "growth"]].transpose("day", "run")
     shuffled = tc.fit_multifidelity([cheap, LEVELS[1]], surrogate.method)

@@ -110,6 +110,9 @@ class Inputs:
 
     def read(self, x: Any) -> tuple[Array, pd.Index | None]:
         """The points of a prediction, and their labels."""
+        labels = x.index.inferred_type if isinstance(x, pd.Series) else None
+        if labels == "string" and self.named and x.name not in self.names:
+            x = x.to_frame().T.reset_index(drop=True)  # One point, such as a row of a design.
         x = labelled(x)
         if isinstance(x, pd.DataFrame) and not self.named and set(x.columns) != set(self.names):
             # Runs without names can only be matched by order.
