@@ -90,7 +90,7 @@ def test_a_comparison_and_then_a_forecast_report_the_same_runs(command):
         ("forecast --budget '1,5 min'", "", "a number and its unit"),
         ("forecast --cheap-runs 99", "", "needs --runs"),
         ("forecast b.toml", "[struts]\nthickness_mm = 50", "b.toml, [struts]: thickness_mm is 50"),
-        ("compare b.toml", "[inputs]\ndepth_mm = [0.1, 0.11, 0.12]", "one number, or two"),
+        ("compare b.toml", "[inputs]\ndepth_mm = [0.1, 0.11, 0.12]", "or a range"),
         ("compare b.toml", '[inputs]\ndepth_mm = "0.1"', "b.toml: depth_mm is '0.1'"),
         ("simulate b.toml", "[inputs]\ndepth = 0.1", 'Did you mean "depth_mm"'),
     ],

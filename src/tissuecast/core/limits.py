@@ -1,9 +1,13 @@
 """The range within which a model accepts a quantity."""
 
+import math
 from numbers import Real
 from typing import NamedTuple
 
 from tissuecast.core.errors import InputError
+
+Known = float | tuple[float, float]
+"""A fixed value, or the ends of a range in which every value is equally likely."""
 
 
 class Limit(NamedTuple):
@@ -18,3 +22,21 @@ class Limit(NamedTuple):
             raise InputError(f"{name} is {value!r}; {expected}")
         if not self.low <= float(value) <= self.high:
             raise InputError(f"{name} is {float(value):g}; {expected}")
+
+
+def as_known(name: str, value: object) -> Known:
+    """`value`, the quantity `name`, as one number or as a pair that rises."""
+    ends = list(value) if isinstance(value, list | tuple) else [value, value]
+    numbers = all(isinstance(end, Real) and not isinstance(end, bool) for end in ends)
+    if not (numbers and len(ends) == 2 and -math.inf < ends[0] <= ends[1] < math.inf):
+        raise InputError(
+            f"{name} is {value!r:.60}; expected a number without quotes or a unit, or a range "
+            "with its lower end first, such as [1.5, 2.5]."
+        )
+    low, high = map(float, ends)
+    return low if low == high else (low, high)
+
+
+def ends_of(known: Known) -> tuple[float, float]:
+    """The lowest and the highest value, which are equal if it is fixed."""
+    return known if isinstance(known, tuple) else (known, known)

@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 
 from tissuecast.core.errors import InputError
+from tissuecast.core.limits import Known, as_known, ends_of
 from tissuecast.core.space import Space
 from tissuecast.stent.model.limits import CALIBRATED, require
 from tissuecast.stent.model.lumen import Array
 from tissuecast.stent.model.navier_stokes import NavierStokes
 from tissuecast.stent.model.restenosis import Restenosis
-
-Known = float | tuple[float, float]
-"""A fixed value, or the ends of a range in which every value is equally likely."""
 
 OUTPUTS = ("neointima_mm2", "thickness_mm", "stenosis_percent")
 _LONGEST_NAME = 200
@@ -38,13 +36,14 @@ class Case:
         if not isinstance(self.model, Restenosis):
             raise InputError(f"model is {self.model!r:.60}; expected a stent.Restenosis().")
         for name in CALIBRATED:
-            object.__setattr__(self, name, _known(name, getattr(self, name)))
+            object.__setattr__(self, name, as_known(name, getattr(self, name)))
+            for end in ends_of(getattr(self, name)):
+                require(name, end)
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
         """Each input's lowest and highest value, which are equal if it is fixed."""
-        known = {name: getattr(self, name) for name in CALIBRATED}
-        return {name: v if isinstance(v, tuple) else (v, v) for name, v in known.items()}
+        return {name: ends_of(getattr(self, name)) for name in CALIBRATED}
 
     @property
     def middle(self) -> dict[str, float]:
@@ -106,15 +105,3 @@ def checked_case(case: object) -> Case:
             f"The case is {case!r:.60}; expected stent.Case(...) or stent.read_case(path)."
         )
     return case or Case()
-
-
-def _known(name: str, value: Any) -> Known:
-    ends = list(value) if isinstance(value, list | tuple) else [value, value]
-    if len(ends) != 2:
-        raise InputError(f"{name} is {value!r:.60}; expected one number, or two: [low, high].")
-    for end in ends:
-        require(name, end)
-    low, high = map(float, ends)
-    if low > high:
-        raise InputError(f"{name} runs from {low:g} to {high:g}; give the lower end first.")
-    return (low, high) if low < high else low

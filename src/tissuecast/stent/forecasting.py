@@ -86,7 +86,7 @@ def forecast(
             )
             for each in models
         )
-    remark = f"The budget left room for no more than the fewest true runs, {few}, or for fewer."
+    remark = f"The budget allowed no more than {few} true runs, the fewest that a forecast makes."
     remarks = (remark,) if few == FEWEST_POINTS and not (given or many) else ()
     return replace(first, other=second[0] if second else None, remarks=remarks)
 
