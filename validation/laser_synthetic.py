@@ -105,6 +105,7 @@ TROUBLES = {
     "none": Trouble(),
     "30% more power than stated": Trouble(power=1.3),
     "conducts 30% less than in learning": Trouble(conductivity=0.7),
+    "conducts 30% more than in learning": Trouble(conductivity=1.3),
     "more power, camera clips at 45 C": Trouble(power=1.3, saturation_c=45),
     "more power, camera frozen 0.5 s": Trouble(power=1.3, frozen=slice(100, 150)),
     "ablating scan": Trouble("scan, 3 W"),

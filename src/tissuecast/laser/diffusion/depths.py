@@ -58,6 +58,8 @@ class Depths:
             math.hypot(DEPTH_DOUBT, unlike / 4, model.sd_of("diffusivity") / 2), lit
         )
         self._share = model.share
+        # Another diffusivity also changes how much heat is at a depth, even where it is level.
+        self._buried = DEPTH_DOUBT**2 * (self.depths_mm > 0)
         shape = (len(self.depths_mm), *block.surface.shape)
         self._fluence, self._crater_mm = np.zeros(shape[1:]), 0.0
         self._probes = self._aim()
@@ -102,7 +104,8 @@ class Depths:
         layers = self._block.layers(self._probes, np.float32)
         last, self._celsius = self._celsius, np.empty_like(self._celsius)
         sd = np.empty_like(self._variance)
-        _band(layers, doubt, filtered, growth, self._baseline_c, self._variance, sd, self._celsius)
+        filled = (self._variance, sd, self._celsius)
+        _band(layers, doubt, self._buried, filtered, growth, self._baseline_c, *filled)
         step_s = 0.0 if self._time_s is None else time_s - self._time_s
         add_damage(self._omega, self._tissue.damage, last, self._celsius, step_s)
         self._time_s = time_s
@@ -119,6 +122,7 @@ class Depths:
 def _band(
     layers: Array,
     doubt: Array,
+    buried: Array,
     filtered: Array,
     growth: float,
     baseline_c: float,
@@ -133,7 +137,7 @@ def _band(
             for i in range(columns):
                 rise = layers[k, j, i]
                 misplaced = (layers[depths + k, j, i] - rise) / _Z
-                own = misplaced * misplaced + doubt[j, i] * rise * rise + filtered[k]
+                own = misplaced * misplaced + (doubt[j, i] + buried[k]) * rise * rise + filtered[k]
                 variance[k, j, i] = max(own, variance[k, j, i] + growth)
             for i in range(columns):
                 sd[k, j, i] = math.sqrt(variance[k, j, i])

@@ -37,7 +37,26 @@ def rough_fit(samples: Sequence[Sample], in_mm: bool, fit_clock: bool) -> Fit:
 
 def final_fit(rough: Fit, samples: Sequence[Sample]) -> Fit:
     """A close fit to `samples`, which start with those of `rough` and may hold later frames."""
-    return _regridded(replace(rough, samples=samples)).refined(0.3)
+    fit = replace(rough, samples=samples)
+    return _regridded(fit).refined(0.3) if fit.constants[0].cap_c < math.inf else _blur_held(fit)
+
+
+def _blur_held(fit: Fit) -> Fit:
+    """A close fit in which the prior says how much of the spot's width is blur.
+
+    Unless it boils, a video shows only beam² + blur², and the grid's error would divide that sum.
+    The covariance gets the prior's doubt along that line.
+    """
+    prior, first = fit.beliefs[0]["blur"], fit.constants[0]
+    total = first.beam_sigma**2 + first.blur**2
+    blur = min(prior.centre, math.sqrt(total / 2))
+    sigma = math.sqrt(total - blur**2)
+    constants = [each._replace(beam_sigma=sigma) for each in fit.constants]
+    held = _with(replace(fit, constants=constants), blur=Belief(blur, 1e-3))
+    held = _regridded(held).refined(0.3)
+    along = {"blur": prior.sd, "beam_sigma": -prior.sd * (blur / sigma) ** 2}
+    line = np.array([along.get(name, 0.0) for name in fit.beliefs[0]])
+    return replace(held, beliefs=fit.beliefs, covariance=held.covariance + np.outer(line, line))
 
 
 def _start(samples: Sequence[Sample], in_mm: bool, fit_clock: bool) -> Fit:
