@@ -71,3 +71,18 @@ def test_progress_in_a_log_is_a_few_plain_lines(capsys):
         for done in [*range(1001), 1000]:
             progress("Runs", done, 1000)
     assert capsys.readouterr() == ("", "Runs: 0 of 1000\nRuns: 1000 of 1000\n")
+
+
+def test_with_no_folder_for_compiled_models_the_message_names_the_remedy(monkeypatch, capsys):
+    from numba.core import caching
+
+    from tissuecast.core.kernel import kernel
+
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
+    monkeypatch.setattr(examples, "_shipped", lambda *_: kernel(refuse))
+    with pytest.raises(SystemExit, match=r"^1$"):
+        main(["examples", "here"])
+    assert "Set NUMBA_CACHE_DIR" in capsys.readouterr().err

@@ -1,3 +1,6 @@
+import signal
+from pathlib import Path
+
 import pytest
 
 from tissuecast import InputError
@@ -60,3 +63,15 @@ def test_a_default_folder_steps_aside_for_other_studies(tmp_path):
         write(destination, "text")
         chosen.append(destination.folder.name)
     assert chosen == ["out", "out-2", "out", "out-3", "out-2"]
+
+
+@pytest.mark.usefixtures("ctrl_c")
+def test_ctrl_c_between_two_renames_leaves_no_mixture_of_results(tmp_path, monkeypatch):
+    destination, rename = Destination.claim(tmp_path, study=1, names=NAMES), Path.replace
+    write(destination, "first")
+    monkeypatch.setattr(
+        Path, "replace", lambda *paths: (rename(*paths), signal.raise_signal(signal.SIGINT))
+    )
+    with pytest.raises(KeyboardInterrupt):
+        write(destination, "second")
+    assert contents(tmp_path) == {"a.vtu": "second", "report.html": "second"}

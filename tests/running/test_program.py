@@ -215,3 +215,21 @@ def test_a_table_of_several_rows_is_curves_over_its_first_column(bench):
 def test_a_faulty_program_is_refused(bench, options, message):
     with pytest.raises(tc.InputError, match=message):
         bench.run(bench.program(**options))
+
+
+def test_a_stopped_solver_may_hand_back_its_licence_and_its_run_is_made_again(bench):
+    started, returned = bench.folder / "started", bench.folder / "returned"
+    program = bench.program(
+        f"trap \"sleep 0.1; touch '{returned}'; exit 1\" TERM; "
+        f"[ -e '{started}' ] || {{ touch '{started}'; sleep 60 & wait; }}",
+        retries=0,
+    )
+
+    def interrupt(*_):
+        if started.exists():
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        bench.run(program, DESIGN[:1], workers=2, progress=interrupt)
+    assert returned.exists()
+    assert len(bench.run(program, DESIGN[:1])) == 1

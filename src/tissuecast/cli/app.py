@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from tissuecast.cli.printing import note
 from tissuecast.core.errors import InputError, RunFailed
+from tissuecast.core.interrupts import ctrl_c_heeded
 
 app = App(
     name="tissuecast",
@@ -35,7 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every console can show "cm²".
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        with ctrl_c_heeded():
+            app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         command = " ".join(["tissuecast", *(error.command_chain or ())])
@@ -48,6 +50,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
     except (RunFailed, OSError) as error:
         _stop(1, str(error))
+    except MemoryError:
+        _stop(1, "There is not enough memory for this. Close other programs, or ask for less.")
+    except RuntimeError as error:
+        if "no locator available" not in str(error):  # Numba has no class of error for this.
+            raise
+        _stop(
+            1,
+            "The compiled models cannot be kept, as neither the installation nor your home folder "
+            "can be written to. Set NUMBA_CACHE_DIR to a folder that can.",
+        )
     except KeyboardInterrupt:
         note("Interrupted.")
         sys.exit(130)

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tissuecast.core.errors import InputError
+from tissuecast.core.interrupts import ctrl_c_held
 
 _RECORD = ".tissuecast.json"
 """In each folder of results: the fingerprint of the study that wrote each file."""
@@ -62,8 +63,9 @@ class Destination:
             written = [name for name in self.names if (new / name).exists()]
             record = self._record() | dict.fromkeys(written, self.fingerprint)
             (new / _RECORD).write_text(json.dumps(record, indent=2), encoding="utf-8")
-            for name in (_RECORD, *written):
-                _move(new / name, self.folder / name)
+            with ctrl_c_held():
+                for name in (_RECORD, *written):
+                    _move(new / name, self.folder / name)
 
     def _record(self) -> dict[str, str]:
         try:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tissuecast.cli.options import Json
 from tissuecast.cli.printing import print_json, print_text
+from tissuecast.core.atomic import write_whole
 from tissuecast.core.errors import InputError
 
 
@@ -25,15 +26,14 @@ def examples(folder: Path, /, *, json: Json = False) -> None:
             target = folder / name
             if not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(contents)
+                write_whole(target, contents)
             elif target.read_bytes() != contents:
                 kept.append(name.as_posix())
                 continue
             written.append(name.as_posix())
     except OSError as error:
         raise InputError(
-            f"{error.filename or folder}: cannot be written ({error.strerror}). "
-            "Choose another folder."
+            f"{folder}: cannot be written ({error.strerror}). Choose another folder."
         ) from None
     if json:
         print_json({"folder": str(folder), "files": written, "kept": kept})

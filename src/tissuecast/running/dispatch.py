@@ -10,6 +10,7 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from tissuecast.core.errors import InputError
+from tissuecast.core.interrupts import ctrl_c_heeded
 from tissuecast.core.simulator import Simulator
 from tissuecast.running.batch import BATCH_SECONDS, Batch, Failure, Runs, work
 
@@ -25,7 +26,8 @@ def run_here(simulator: Simulator, runs: Runs, receive: Receiver) -> None:
     """Make `runs` in this process, on one BLAS thread as in a worker, for equal results."""
     with threadpool_limits(1):
         while len(runs):
-            batches = work(simulator, runs[:_LONGEST_TASK])
+            with ctrl_c_heeded():  # A run that Ctrl-C broke must not be stored as failed.
+                batches = work(simulator, runs[:_LONGEST_TASK])
             receive(batches)
             runs = runs[sum(map(len, batches)) :]
 

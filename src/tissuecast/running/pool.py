@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
@@ -13,7 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import loky
+import psutil
 
+from tissuecast.core.interrupts import ctrl_c_held
+from tissuecast.running.processes import GRACE_SECONDS
 from tissuecast.running.sources import own_file
 
 _IDLE_SECONDS = 300
@@ -48,7 +51,7 @@ class Pool(Executor):
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         while True:
             worker = self._free_worker()
-            with suppress(BrokenExecutor), _ctrl_c_held():
+            with suppress(BrokenExecutor), ctrl_c_held(), _sigint_blocked():
                 future = worker.submit(_call, self._setting, fn, *args, **kwargs)
                 self._workers[worker] = future
                 return future
@@ -56,15 +59,16 @@ class Pool(Executor):
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         """End the busy workers and keep the others warm. After Ctrl-C, keep none."""
-        for worker, future in self._workers.items():
-            if future.done():
-                with _lock:
-                    _warm.append(worker)
-            else:
+        with ctrl_c_held():  # On its way out, Python would wait for a busy worker's run.
+            busy = [worker for worker, future in self._workers.items() if not future.done()]
+            with _lock:
+                _warm.extend(worker for worker in self._workers if worker not in busy)
+            self._workers.clear()
+            _end_programs(busy)
+            for worker in busy:
                 worker.shutdown(kill_workers=True)
-        self._workers.clear()
-        if kind is KeyboardInterrupt:
-            _end_warm_workers()
+            if kind is KeyboardInterrupt:
+                _end_warm_workers()
 
     def _free_worker(self) -> loky.ProcessPoolExecutor:
         for worker, future in self._workers.items():
@@ -77,6 +81,28 @@ class Pool(Executor):
         return loky.ProcessPoolExecutor(
             1, timeout=_IDLE_SECONDS, env=_ONE_THREAD, initializer=_start, initargs=(os.getpid(),)
         )
+
+
+def _end_programs(workers: Iterable[loky.ProcessPoolExecutor]) -> None:
+    """Ask the programs that `workers` started to end. loky would kill them with no warning."""
+    programs = []
+    for pid in (pid for worker in workers for pid in list(worker._processes)):
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            process.suspend()  # It would record a solve that is cut short as one that has ended.
+            programs += process.children(recursive=True)
+    for program in programs:
+        with suppress(psutil.Error):
+            program.terminate()
+    deadline = time.monotonic() + GRACE_SECONDS
+    while any(map(_lives, programs)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def _lives(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _end_warm_workers() -> None:
@@ -107,12 +133,12 @@ def _allow_open_files(count: int) -> None:
 
 
 @contextmanager
-def _ctrl_c_held() -> Iterator[None]:
-    """A worker started in here inherits the hold, so Ctrl-C cannot break into its start-up."""
+def _sigint_blocked() -> Iterator[None]:
+    """A worker started in here inherits the block, so Ctrl-C cannot break into its start-up."""
     if sys.platform == "win32":
         yield
         return
-    resource_tracker.ensure_running()  # Starting it later would lift the hold.
+    resource_tracker.ensure_running()  # Starting it later would lift the block.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield
@@ -125,13 +151,15 @@ def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, lambda *_: None)
     if sys.platform != "win32":
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
-        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     os.dup2(2, 1)  # What a simulator prints must not mix with the parent's results.
 
 
 def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while _lives(process):
+            time.sleep(0.2)
     os._exit(1)
 
 

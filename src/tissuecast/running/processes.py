@@ -13,10 +13,10 @@ from typing import NamedTuple
 from tissuecast.core.errors import InputError
 
 # A solver gets this long between SIGTERM and SIGKILL, to hand back its licence.
-_GRACE_SECONDS = 2.0
+GRACE_SECONDS = 2.0
 # The first process of the group waits on a pipe from its parent. The pipe closes however the
 # parent ends, SIGKILL included, and the guard then ends the group.
-_GUARD = f"trap '' TERM; read _; kill -s TERM 0; sleep {_GRACE_SECONDS:g}; kill -s KILL 0"
+_GUARD = f"trap '' TERM; read _; kill -s TERM 0; sleep {GRACE_SECONDS:g}; kill -s KILL 0"
 
 
 class Ending(NamedTuple):
@@ -76,7 +76,7 @@ def execute(
             with suppress(ProcessLookupError, PermissionError):
                 if process is not None and process.poll() is None:
                     os.killpg(guard.pid, signal.SIGTERM)
-                    _wait(process, time.monotonic() + _GRACE_SECONDS)
+                    _wait(process, time.monotonic() + GRACE_SECONDS)
                 os.killpg(guard.pid, signal.SIGKILL)
             if process is not None:
                 process.kill()
