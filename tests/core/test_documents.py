@@ -55,6 +55,10 @@ def test_a_document_with_a_byte_order_mark_is_read(tmp_path):
         ('[[level]]\nname = "a"\ncosts = [1, true]', ', [[level]] 1 ("a"): item 2 of costs is'),
         ('[[level]]\nname = "all"', ', [[level]] 1 ("all"), name: "all" is reserved.'),
         ('[level]\nname = "a"', ": level is a table; expected a list in [brackets], or tables"),
+        pytest.param(f"seed = 0x{'f' * 5000}", ": seed is too long", id="long number"),
+        pytest.param("a" + '."b".c' * 10**5 + " = 1", ": tables or lists are nested", id="key"),
+        pytest.param(f"a = {'[' * 30}{']' * 30}", ": tables or lists are nested", id="list"),
+        ('[[level]]\nname = "a\\u0000"', ": name holds the character \\u0000"),
         ("seed = 1\nx = 1,5", ": not valid TOML: "),
     ],
 )

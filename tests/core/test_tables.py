@@ -189,3 +189,32 @@ def test_an_upload_is_read_from_memory_whatever_its_name_points_to(tmp_path):
 def test_the_spaces_in_a_date_do_not_part_cells(table_of, separator):
     text = "date|ml\n1 Mar 2027|15\n15 Mar 2027|20\n".replace("|", separator)
     assert table_of(text).dates("date") == [date(2027, 3, 1), date(2027, 3, 15)]
+
+
+def test_a_formula_that_failed_is_not_taken_for_a_missing_value(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["day", "v", "w"], [1, 2, 2], [2, "#DIV/0!", "#N/A"], [3, 4, 4]]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    table = read_table(tmp_path / "book.xlsx")
+    assert np.isnan(table.numbers("w", missing=True)).tolist() == [False, True, False]
+    with pytest.raises(InputError, match='row 3: v is "#DIV/0!"'):
+        table.numbers("v", missing=True)
+
+
+def test_a_workbook_is_limited_by_its_unpacked_size(tmp_path, monkeypatch):
+    openpyxl.Workbook().save(tmp_path / "book.xlsx")
+    monkeypatch.setattr(grids, "MOST_UNPACKED_MB", 0.01)
+    with pytest.raises(InputError, match="unpacks to over"):
+        read_table(tmp_path / "book.xlsx")
+
+
+def test_a_row_may_be_longer_than_the_csv_module_allows_a_cell_to_be(table_of):
+    names = ",".join(f"the_displacement_of_node_{i}_along_x" for i in range(4000))
+    assert len(table_of(f"{names}\n{'1.5,' * 4000}\n").columns) == 4000
+
+
+def test_short_rows_under_a_wide_header_count_as_full_ones(table_of, monkeypatch):
+    monkeypatch.setattr(grids, "MOST_CELLS", 1000)
+    with pytest.raises(InputError, match="over 1,000 cells"):
+        table_of(",".join(f"x{i}" for i in range(100)) + "\n1,2" * 100)

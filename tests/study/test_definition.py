@@ -70,7 +70,10 @@ def test_times_have_units(read):
         (INPUTS + PYTHON + "[accuracy]\ntarget = 0.1", "needs the time of one run"),
         (INPUTS + LEVEL + '[[chance]]\noutput = "y"', "give above"),
         ("times = [2, 1]\n" + INPUTS + LEVEL, "each larger"),
-        (INPUTS + LEVEL.replace("4", "1000000") + "replicates = 1000", "replicates is 1000"),
+        (
+            INPUTS + LEVEL.replace("4", "1000000") + "replicates = 1000",
+            "replicates × inputs is over",
+        ),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_name_and_the_cause(read, text, message):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import date, datetime
 
 from dateutil import parser
+from python_calamine import CellError
 
 Cell = str | float | date
 """Stripped text, or what a workbook has stored as a number or a date. An empty cell is ""."""
@@ -26,6 +27,8 @@ _LONGEST = 64
 
 def clean(cell: object) -> Cell:
     """A workbook's value or a file's field as a `Cell`."""
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, datetime):
         return cell.date()
     if isinstance(cell, date):

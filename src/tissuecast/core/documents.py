@@ -1,6 +1,7 @@
 """The one reader of users' TOML files: into a pydantic model, or one clear message."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,13 @@ from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload, as_file, read_text
 
 MOST_MB = 1
+MOST_DEPTH = 20
+
+# tomllib takes a time that grows as the square of the parts in a dotted key.
+_DEEP_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MOST_DEPTH}}}"""
+)
+_TOO_DEEP = f"tables or lists are nested over {MOST_DEPTH} deep, the limit. Check the file."
 
 _NUMBER = "a number, without quotes or a unit"
 _TABLE = "a table of keys and values, under a heading in [single brackets]"
@@ -45,6 +53,8 @@ Model = TypeVar("Model", bound=BaseModel)
 def read_document(path: str | PathLike[str] | Upload, model: type[Model]) -> Model:
     """Read a TOML file as `model`."""
     text = read_text(as_file(path), MOST_MB)
+    if _DEEP_KEY.search(text):
+        raise InputError(f"{path}: {_TOO_DEEP}")
     try:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -52,6 +62,8 @@ def read_document(path: str | PathLike[str] | Upload, model: type[Model]) -> Mod
             f"{path}: not valid TOML: {error}. Write each line as key = value, with text in "
             'straight "quotes", decimals with a point, and / between folders.'
         ) from None
+    with located(str(path)):
+        _require_plain("", data, 0)
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -73,6 +85,22 @@ def located(place: str) -> Iterator[None]:
 def entry(key: str, index: int, name: object = None) -> str:
     """How messages name table `index`, from 0, of the array of tables `key`."""
     return f"[[{key}]] {index + 1}" + (f' ("{name}")' if isinstance(name, str) else "")
+
+
+def _require_plain(key: str, value: object, depth: int) -> None:
+    """Refuse what tomllib lets through, but no number or file's name can hold."""
+    if depth > MOST_DEPTH:
+        raise InputError(_TOO_DEEP)
+    if isinstance(value, int) and abs(value) >= 2**63:
+        raise InputError(f"{key:.60} is too long for a whole number. Write it as in 1e20.")
+    if isinstance(value, str) and "\0" in value:
+        raise InputError(f"{key:.60} holds the character \\u0000. Remove it.")
+    if isinstance(value, dict):
+        for name, each in value.items():
+            _require_plain(name, each, depth + 1)
+    if isinstance(value, list):
+        for each in value:
+            _require_plain(key, each, depth + 1)
 
 
 def _explain(fault: dict[str, Any], data: Any, model: type[BaseModel]) -> tuple[list[str], str]:

@@ -3,12 +3,14 @@
 import csv
 import io
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tissuecast.core.cells import Cell, clean, is_value
 from tissuecast.core.errors import InputError
@@ -16,11 +18,14 @@ from tissuecast.core.files import File, read_bytes, read_text
 
 MOST_TEXT_MB = 64
 MOST_WORKBOOK_MB = 16
+MOST_UNPACKED_MB = 256
 MOST_CELLS = 4_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 _SAMPLE = 60
 """The rows that are looked at to find the separator and the header."""
+_SAMPLE_WIDTH = 2000
+"""Of each such row. Together they stay under the longest cell that the csv module allows."""
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-%]?|°?[CFK]|cc|days?|weeks?|hours?|hr|min|deg|rad|[dh]|[ymd/.-]{8,10}"
     r"|[nµμumckMG]?(m|l|L|g|s|N|Pa|W|J)\^?[23²³]?|\w+/\w+|(?i:[mk]?w|watts?|sec|px|hz)"
@@ -46,10 +51,12 @@ def read_grids(path: File) -> list[Grid]:
     if path.suffix.lower() in WORKBOOKS:
         return _sheets(path)
     text = read_text(path, MOST_TEXT_MB)
+    lines = filter(str.strip, io.StringIO(text[: 10**7], newline=None))
+    sample = "\n".join(line[:_SAMPLE_WIDTH].rstrip("\n") for line in islice(lines, _SAMPLE))
     try:
-        separator = max("\t;|, ", key=lambda mark: _merit(text, mark))
+        separator = max("\t;|, ", key=lambda mark: _merit(sample, mark))
         gaps = text.count(separator) if separator != " " else len(text.split(None, MOST_CELLS))
-        _require_size(path, gaps + max(text.count("\n"), text.count("\r")))
+        require_cells(str(path), gaps + max(text.count("\n"), text.count("\r")))
         return [_grid(str(path), separator, _split(text, separator))]
     except csv.Error as error:
         raise InputError(f"{path}: not a table ({error}). Save it again as CSV or .xlsx.") from None
@@ -60,7 +67,7 @@ def _merit(text: str, separator: str) -> float:
 
     Spaces free a few from any file, out of its notes and bad cells, so they must win clearly.
     """
-    return _values(islice(_split(text, separator), _SAMPLE)) * (0.8 if separator == " " else 1)
+    return _values(_split(text, separator)) * (0.8 if separator == " " else 1)
 
 
 def _split(text: str, separator: str) -> Iterator[list[str]]:
@@ -78,27 +85,48 @@ def _values(rows: Iterable[list[str]]) -> int:
 
 def _sheets(path: File) -> list[Grid]:
     grids, count = [], 0
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, MOST_WORKBOOK_MB)))
+    with _unpacking(path):
+        data = read_bytes(path, MOST_WORKBOOK_MB)
+        _require_unpacked_size(path, data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for each in book.sheets_metadata:
             if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet:
                 sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
                 last_row, last_column = sheet.end or (0, 0)
-                _require_size(path, count := count + (last_row + 1) * (last_column + 1))
-                rows = sheet.to_python(skip_empty_area=False)
+                require_cells(str(path), count := count + (last_row + 1) * (last_column + 1))
+                # By default a formula that failed would pass for an empty cell.
+                rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
                 grids.append(_grid(f'{path}, sheet "{each.name}"', None, rows))
-    except CalamineError as error:
+    return grids
+
+
+@contextmanager
+def _unpacking(path: File) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # A panic in calamine's Rust is no Exception.
         raise InputError(
             f"{path}: not a workbook that can be opened ({error}). "
             "Save it again as .xlsx, without a password, or as CSV."
         ) from None
-    return grids
 
 
-def _require_size(path: File, cells: int) -> None:
+def _require_unpacked_size(path: File, data: bytes) -> None:
+    """calamine reads a whole sheet before it tells its size. Only .xls is not zipped."""
+    parts = zipfile.ZipFile(io.BytesIO(data)).infolist() if data.startswith(b"PK") else []
+    if sum(part.file_size for part in parts) > MOST_UNPACKED_MB * 10**6:
+        raise InputError(
+            f"{path}: the workbook unpacks to over {MOST_UNPACKED_MB} MB, the limit. "
+            "Save the sheet to use as a file of its own."
+        )
+
+
+def require_cells(source: str, cells: int) -> None:
     if cells > MOST_CELLS:
         raise InputError(
-            f"{path}: there are over {MOST_CELLS:,} cells, the limit, counting empty ones. "
+            f"{source}: there are over {MOST_CELLS:,} cells, the limit, counting empty ones. "
             "Remove the rows and columns that are not needed."
         )
 

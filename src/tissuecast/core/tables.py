@@ -15,7 +15,7 @@ from tissuecast.core import cells
 from tissuecast.core.cells import Cell
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload, as_file
-from tissuecast.core.grids import Grid, find_table, read_grids
+from tissuecast.core.grids import Grid, find_table, read_grids, require_cells
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,10 @@ class Table:
 
     def column(self, name: str) -> str:
         """The header that is `name`, or else differs only in letter case, spacing or a unit."""
-        for form in (str, words, lambda header: words(re.sub(r"[(\[].*", "", header))):
-            wanted = name if form is str else words(name)
+        if name in self.columns:
+            return name
+        wanted = words(name)
+        for form in (words, lambda header: words(re.sub(r"[(\[].*", "", header))):
             if len(found := [header for header in self.columns if form(header) == wanted]) == 1:
                 return found[0]
         raise InputError(
@@ -168,6 +170,7 @@ def _table(grid: Grid) -> Table | None:
         return None
     names, body = found
     width = max(i for i, name in enumerate(names) if name) + 1
+    require_cells(grid.source, width * len(body))
     for number, row in body:
         # Either would put a number under the wrong name, or drop part of it.
         spilt = grid.separator == "," and any(map(cells.is_value, row[width:]))

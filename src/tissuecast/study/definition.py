@@ -98,6 +98,11 @@ def _level(given: study_file.Level, name: str, folder: Path, space: Space, seed:
     else:
         simulator = Program(folder=folder, **given.program_arguments())
         simulator.check_inputs(space.names)
+    if (given.runs or 1) * given.replicates * len(space) > study_file.MOST_VALUES:
+        raise InputError(
+            f"runs × replicates × inputs is over {study_file.MOST_VALUES:,}, the limit for a "
+            "level. Ask for fewer runs."
+        )
     if given.points is None:
         # Every level takes the start of one sequence. So the levels are nested, and raising `runs`
         # keeps the runs that are stored.

@@ -11,6 +11,7 @@ from tissuecast.core.documents import Section
 
 MOST_LEVELS = 8
 MOST_RUNS = 1_000_000
+MOST_VALUES = 10_000_000
 MOST_TIMES = 10_000
 
 _SECONDS = {"s|secs?|seconds?": 1, "mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400}

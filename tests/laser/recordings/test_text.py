@@ -29,6 +29,7 @@ FORMS = {
     "mark and CRLF": "\ufeff" + plain(lineterminator="\r\n"),
     "double spaced": plain(lineterminator="\r\r\n"),
     "closing separators": plain(sep=";", lineterminator=";\n"),
+    "a sheet's every column": plain(lineterminator="," * 16376 + "\n"),
     "index and header": TABLE.to_csv(),
     "header": TABLE.to_csv(index=False),
     "named columns": TABLE.add_prefix("x").to_csv(index_label="y"),
@@ -136,3 +137,8 @@ def test_real_frames_read_as_numpy_reads_them(data_dir, name, count):
     for each in video:
         expected = np.loadtxt(data_dir / "thermal" / name / f"{float(each['time']):g}.txt")
         assert np.abs(each.values - expected).max() < 1e-4
+
+
+def test_a_frame_of_endless_lines_is_refused(tmp_path):
+    with pytest.raises(InputError, match="over 20,000 lines"):
+        read(tmp_path, "20,21\n" * 20_001)

@@ -20,10 +20,12 @@ from tissuecast.core import cells
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import read_text
 from tissuecast.core.grids import MOST_TEXT_MB, WORKBOOKS, read_grids
-from tissuecast.laser.recordings.clips import Clip, NotThermal, require_size
+from tissuecast.laser.recordings.clips import MOST_PIXELS, Clip, NotThermal, require_size
 from tissuecast.laser.recordings.units import unit_named
 
+MOST_LINES = 20_000
 _MOST_OTHER_LINES = 500
+_MOST_LABELS = 8
 _SAMPLE_CHARACTERS = 400
 _SAMPLE_CELLS = 13
 _CELL = re.compile(r"[<>~*]?\s*(.*?)\s*(?:°\s?C?|C)?")
@@ -50,7 +52,8 @@ def open_text(path: Path, shapes: dict[tuple[int, int], tuple[int, int]]) -> Cli
     files is not converted twice.
     """
     layout = _layout(path)
-    counted = (sum(map(bool, layout.rows)), len(layout.rows[0].split(layout.separator)))
+    width = len(layout.rows[0].split(layout.separator, MOST_PIXELS))
+    counted = (sum(map(bool, layout.rows)), width)
     require_size(path, 1, counted)
     if counted not in shapes:
         shapes[counted] = _frame(path, layout).shape  # type: ignore[assignment]
@@ -96,7 +99,13 @@ def _layout(path: Path) -> _Layout:
         rows = max((grid.rows for grid in read_grids(path)), key=len, default=[])
         lines = ["\t".join(map(str, row.cells)) for row in rows]
     else:
-        lines = read_text(path, MOST_TEXT_MB).splitlines()
+        text = read_text(path, MOST_TEXT_MB).replace("\r\n", "\n").replace("\r", "\n")
+        lines = text.split("\n", MOST_LINES)
+    if len(lines) > MOST_LINES:
+        raise InputError(
+            f"{path}: there are over {MOST_LINES:,} lines, the limit for a frame. "
+            "Export a file for each frame into a folder, and read the folder."
+        )
     lines = [line if line.strip(' \t;,|"') else "" for line in lines]
     ending = range(len(lines))[::-1][:_MOST_OTHER_LINES]
     last = next((at for at in ending if _numbers_in(lines[at], _separator(lines[at]))), 0)
@@ -170,9 +179,13 @@ def _frame(path: Path, layout: _Layout) -> NDArray[np.float32]:
     }
     # Some programs close each row with a separator, and FLIR Tools opens it with a label or a gap.
     if separator:
-        while all(row.endswith(separator) for row in rows.values()):
-            rows = {number: row[:-1] for number, row in rows.items()}
-        while all(separator in row and _is_label(row, separator) for row in rows.values()):
+        closing = min(len(row) - len(row.rstrip(separator)) for row in rows.values())
+        rows = {number: row[: len(row) - closing] for number, row in rows.items()}
+        for _ in range(_MOST_LABELS):
+            gap = min(len(row) - len(row.lstrip(separator)) for row in rows.values())
+            rows = {number: row[gap:] for number, row in rows.items()}
+            if not all(separator in row and _is_label(row, separator) for row in rows.values()):
+                break
             if sum(row.lower().startswith("frame") for row in rows.values()) > 1:
                 raise _several_frames(path)
             rows = {number: row.partition(separator)[2] for number, row in rows.items()}
