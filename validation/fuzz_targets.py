@@ -1,0 +1,182 @@
+"""What `validation.fuzz` does with each string of bytes, and the sound files that it starts from.
+
+A reader takes the bytes and a scratch folder. It lets no exception out unless it has found a fault.
+"""
+
+import tomllib
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tissuecast import InputError
+from tissuecast.core.files import Upload
+from tissuecast.core.tables import read_table
+from tissuecast.laser.model.exposure import Exposure
+from tissuecast.laser.recordings.reading import RecordingWarning, read_recording
+from tissuecast.laser.recordings.video import blocks
+from tissuecast.skin import case_file as skin_file
+from tissuecast.skin.fills import read_protocol
+from tissuecast.skin.model.expanders import Rectangle
+from tissuecast.skin.model.protocol import Protocol
+from tissuecast.skin.visits_file import read_visits
+from tissuecast.stent import case_file as stent_file
+from tissuecast.study.definition import read_study
+from validation import flir_files
+
+EXAMPLES = files("tissuecast") / "examples"
+EXPANDER = Rectangle(width_mm=30, length_mm=60)
+PROTOCOL = replace(Protocol([0, 10, 20], [10, 15, 20]), start=date(2027, 4, 3))
+NUMBERS = ["0", "-1", "1e308", "-1e308", "1e-320", "nan", "inf", "9" * 18, "1e39"]
+
+
+class Parser(NamedTuple):
+    read: Callable
+    seeds: Callable
+    words: list
+
+
+def _recording(data, path):
+    path.write_bytes(data)
+    with suppress(InputError), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RecordingWarning)
+        for _, values in blocks(read_recording(path, frame_rate=1)):
+            assert not (np.isinf(values) | (values < -273.15)).any()
+
+
+def flir(data, folder):
+    _recording(data, folder / "recording.seq")
+
+
+def flir_seeds():
+    counts = flir_files.counts_of(np.arange(20.0, 44).reshape(4, 6))
+    for codec, order in (("raw", "<"), ("raw", ">"), ("png", "<"), ("jpegls", "<")):
+        frames = [flir_files.frame(counts, k, order=order, codec=codec) for k in range(2)]
+        yield from (b"".join(frames), flir_files.jpeg(frames[0]))
+
+
+def text(data, folder):
+    _recording(data, folder / "frame.csv")
+
+
+def text_seeds():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(25, 2, (4, 6)).round(1))
+    bare = {"header": False, "index": False}
+    for form in ({}, bare, bare | {"sep": " "}, bare | {"sep": ";", "decimal": ","}):
+        yield frame.to_csv(**form).encode()
+    for time in ("Time = 012:03:04:05.5", "Time (s): 1,5", "Date time,2027-04-03T10:00:00"):
+        yield f"Units = Temperature (F)\n{time}\n\n{frame.to_csv(**bare, decimal=',')}".encode()
+    yield b"Frame 1,20,>21,22\n,NA,21 C,22\n,20,21,22\n"
+
+
+def table(data, folder):
+    upload = Upload("table.csv", data)
+    try:
+        found = read_table(upload)
+    except InputError:
+        return
+    for name in found.columns:
+        with suppress(InputError):
+            assert not np.isinf(found.numbers(name, missing=True)).any()
+        with suppress(InputError):
+            assert len(found.dates(name)) == len(found)
+    with suppress(InputError):
+        assert np.isfinite(read_protocol(upload, EXPANDER).volumes_ml).all()
+    with suppress(InputError):
+        read_visits(upload, EXPANDER, PROTOCOL)
+    with suppress(InputError):
+        assert np.isfinite(Exposure.from_table(upload).starts_s).all()
+
+
+def table_seeds():
+    for name in ("clavicle.csv", "laser/pulses.csv", "laser/scan.csv"):
+        yield (EXAMPLES / name).read_bytes()
+    yield b"Title\n\nDate;Added (ml)\n13.04.2027;10,5\n20.04.2027;1.200\nTotal;3\n"
+    yield b'date,volume_ml,added_ml\n3 Apr 2027,"1,200",\n"May 4, 2027",30 cc,5\n'
+    yield b"day\theight_mm\tmarks_mm\ttape_mm\tdirection\twhen\n10\t12\t50\t57\talong\tbefore\n"
+    yield b"date|elastic_stretch|error_mm\n2027-04-13|1.2|NA\n"
+    yield b"# time power x y\nms mW mm mm\n0 60 1 2\n100 0 1 3\n"
+    yield b"start,duration (us),power (kW),x,y\n0,5,1,0,0\n1,5,1,1,1\n"
+
+
+def _lay_out(data, folder, beside):
+    """The bytes as a file among the examples `beside`; None if they name a path outside."""
+    with suppress(ValueError, RecursionError):
+        written = repr(tomllib.loads(data.decode("utf-8-sig", errors="replace")))
+        if "/" in written or ".." in written:
+            return None
+    for name, content in beside.items():
+        if not (folder / name).exists():
+            (folder / name).write_bytes(content)
+    (folder / "file.toml").write_bytes(data)
+    return folder / "file.toml"
+
+
+def case(data, folder):
+    beside = {"fills.csv": b"day,volume_ml,height_mm\n0,10,\n10,20,12\n"}
+    if path := _lay_out(data, folder, beside):
+        with suppress(InputError):
+            stent_file.read_case(path)
+        with suppress(InputError):
+            skin_file.case_text(skin_file.read_case(path))
+
+
+def case_seeds():
+    for name in ("patient-with-visits.toml", "stent-reference.toml"):
+        yield _without_comments(name)
+    yield (
+        b'[skin]\nthickness_mm = [1, 2]\n[[expander]]\nname = "a"\ndiameter_mm = 50\n'
+        b'fills = "fills.csv"\nvisits = "fills.csv"\nstart_date = 2027-04-03\n'
+        b'[[defect]]\narea_cm2 = 4\nwidth_mm = 9\nexpanders = ["a"]\n'
+    )
+    yield (
+        b'[[expander]]\nshape = "crescent"\narea_cm2 = 30\nprojection_mm = 30\ndays = [0, 7]\n'
+        b"volumes_ml = [5, 9]\nstart_date = 2027-04-03\n"
+        b"visits = [{ date = 2027-04-05, height_mm = 5 }]\n"
+    )
+
+
+def study(data, folder):
+    """No model is run: reading a study starts no program, and the folder holds no Python."""
+    beside = {"job.inp": b"{{ skin_kpa }} {{ fat_kpa }} {{ skin_mm }}", "points.csv": b"a,b\n1,2\n"}
+    if path := _lay_out(data, folder, beside):
+        with suppress(InputError):
+            for level in read_study(path).levels:
+                assert np.isfinite(level.design.to_numpy()).all()
+
+
+def study_seeds():
+    yield _without_comments("calculix-study/study.toml")
+    yield _without_comments("python-study/study.toml")
+    level = b'[[level]]\nsolve = [["x", "{{ a }}", "{{ b }}"]]\noutputs = "y"\n'
+    yield (
+        b"times = [0, 1]\n[inputs]\na = { normal = { mean = 1, sd = 2, within = [0, 3] } }\n"
+        b"b = { lognormal = { median = 1, sigma = 1 } }\n" + level + b'points = "points.csv"\n'
+        b'copy = "job.inp"\nsuccess_pattern = "a+"\nenvironment = { A = 1 }\nreplicates = 2\n'
+    )
+    yield (
+        b"[inputs]\na = { triangular = [0, 1, 2] }\nb = { uniform = [0, 1] }\n"
+        b'[accuracy]\ntarget = 0.1\nbudget = "2 h"\n' + level + b'cost = "1 s"\n'
+    )
+
+
+def _without_comments(name):
+    lines = (EXAMPLES / name).read_bytes().splitlines()
+    return b"\n".join(line.partition(b"#")[0] for line in lines)
+
+
+_TEXT = [*NUMBERS, ",", ";", "\t", '"', "\r", "# ", "\ufeff", "\u200b", "\u00a0", "²", "−", "NA"]
+_TOML = [*NUMBERS, "true", '""', "[]", "{}", "2027-04-03", "0001-01-01", "9999-12-31", "[0, 1]"]
+PARSERS = {
+    "flir": Parser(flir, flir_seeds, ["FFF\0", "FLIR\0"]),
+    "text": Parser(text, text_seeds, [*_TEXT, "Frame", "Units = K", "°C", "#N/A"]),
+    "table": Parser(table, table_seeds, [*_TEXT, "day", "date", "added", "Total", "Mar", "03/04/"]),
+    "case": Parser(case, case_seeds, _TOML),
+    "study": Parser(study, study_seeds, [*_TOML, "{{", "}}", "{%", "%}"]),
+}
