@@ -144,6 +144,7 @@ def test_a_longer_study_reuses_the_stored_runs(tmp_path):
         (lambda out: out.chance("y", above=1, at={"hour": 1}), "varies over day"),
         (lambda out: out.density("y"), "at={'day': 2}"),
         (lambda out: out.interval(95), "such as 0.95"),
+        (lambda out: out.density("y", at=28), "expected a mapping"),
         (lambda out: out.quantile(1.5), "between 0 and 1"),
         (lambda out: tc.propagate(Formula(lambda x: np.zeros((1, 10**5))), SQUARE), "Lower n"),
         (lambda out: tc.propagate(SUM, SQUARE, 3), "from 16"),

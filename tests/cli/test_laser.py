@@ -176,6 +176,7 @@ def test_other_results_are_never_replaced(run, capsys):
         ("track laser-model laser/synthetic-spot.nc --power-w 1 --on 50 60", "does not overlap"),
         ("learn laser/synthetic-spot.nc", "exposure is needed"),
         (f"learn {SPOT} --power-w 1", "not both"),
+        ("spots laser/synthetic-scan.nc --power-w 1 --on -1 -0.5 --line 2 3 6 3", "No frame was"),
         (f"spots {SPOT} --validate laser/synthetic-spot.nc", "straight line"),
         (f"track laser-model {SPOT} --tissue skin", "need --baseline-c"),
         (f"track laser-model {SPOT} --depths-mm 1", "need --tissue"),

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tissuecast import laser
+from tissuecast import InputError, laser
 from tissuecast.report import laser as pages
 
 TISSUE = {"tissue": "skin", "baseline_c": 37.0}
@@ -53,6 +53,21 @@ def test_a_replay_is_reviewed_even_if_it_saw_too_little_cooling(method, frames):
     review = laser.review(laser.learn(pairs, method), pairs)
     assert 0.1 < review.to_dict()["fit"]["rmse_k"] < 1
     assert "replay model was learned" in pages.learning_page(review)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model, video, shot: laser.compare(model, shot, video), "such as Exposure.spot"),
+        (lambda model, video, shot: laser.spot_dynamics(video, None), "such as Exposure.spot"),
+        (lambda model, video, shot: laser.outlook("model.nc", shot), "one from laser.learn"),
+        (lambda model, video, shot: laser.track(model, None, shot), "times must be"),
+        (lambda model, video, shot: laser.track(model, video, shot, depths_mm=range(40)), "to 35"),
+    ],
+)
+def test_a_wrong_argument_is_named(model, call, message):
+    with pytest.raises(InputError, match=message):
+        call(model, *laser.example("spot"))
 
 
 def test_the_pictured_gaussian_is_the_fitted_one():

@@ -66,6 +66,8 @@ class Columns:
         if name not in self.numbers.data_vars:
             known = ", ".join(map(str, self.numbers.data_vars))
             raise InputError(f"There is no output {name!r}; the outputs are {known}.")
+        if not isinstance(at, Mapping | None):
+            raise InputError(f'at is {at!r}; expected a mapping, such as {{"day": 28}}.')
         terms = [(1.0, self.numbers[name])]
         for dimension, place in (at or {}).items():
             around = _neighbours(self.numbers[name], dimension, place)

@@ -9,7 +9,7 @@ import xarray as xr
 from scipy import special
 
 from tissuecast.analysis.columns import Array
-from tissuecast.core.errors import InputError
+from tissuecast.core.limits import tails
 
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
 
@@ -52,10 +52,3 @@ def labelled(
     return Estimate(
         label(value.clip(*limits)), label(sampling), label(surrogate), degrees_of_freedom, limits
     )
-
-
-def tails(level: float) -> tuple[float, float]:
-    """The quantiles at the ends of a central interval that holds the share `level`."""
-    if not (isinstance(level, float) and 0 < level < 1):
-        raise InputError(f"The level is {level!r}; expected a share between 0 and 1, such as 0.95.")
-    return (1 - level) / 2, (1 + level) / 2

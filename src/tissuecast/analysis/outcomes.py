@@ -12,9 +12,10 @@ import xarray as xr
 from scipy.ndimage import gaussian_filter1d
 
 from tissuecast.analysis.columns import Array, Columns, Rows, Selection
-from tissuecast.analysis.estimate import Estimate, labelled, tails
+from tissuecast.analysis.estimate import Estimate, labelled
 from tissuecast.analysis.scrambles import SCRAMBLES, scramble_means, standard_error, stream
 from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.limits import tails
 
 SOURCES = ("inputs", "simulator", "surrogate")
 Parts = tuple[Array, Array, Array]

@@ -10,7 +10,7 @@ from tissuecast.analysis.columns import Array, Rows
 from tissuecast.analysis.control_variates import slope
 from tissuecast.analysis.ledger import Ledger
 from tissuecast.analysis.scrambles import FEWEST_POINTS, SCRAMBLES
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_whole
 
 REPEATS = 8
 MOST_RUNS = 2**17
@@ -33,6 +33,17 @@ class Trial:
     values: Array
     gaps: Array
     price: float
+
+
+def checked_counts(runs: object, most: int, costly: str = "costly") -> tuple[int, int]:
+    """The two numbers of runs that a user gives. `costly` is what messages call the second."""
+    if not (isinstance(runs, Sequence) and len(runs) == 2):
+        raise InputError(f"runs is {runs!r}; expected (cheap, {costly}), such as (2000, 100).")
+    many, few = runs
+    require_whole(f"The number of {costly} runs", few, FEWEST_POINTS, most)
+    if many != 0:
+        require_whole("The number of cheap runs", many, few, most)
+    return int(many), int(few)
 
 
 def split(

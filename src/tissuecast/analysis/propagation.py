@@ -73,7 +73,7 @@ def propagate(
             counts = pilot.split(cheap, costly, budget, costs)
             gaps = costly.gaps(pilot.REPEATS, unless_exact=True)
             return _through_two(cheap, costly, counts, repeats or len(gaps))
-        return _through_two(cheap, costly, _counts(runs), repeats or 0)
+        return _through_two(cheap, costly, pilot.checked_counts(runs, MOST_POINTS), repeats or 0)
     models.check(model, space)
     if not (runs is None and budget is None and costs is None):
         raise InputError(
@@ -174,13 +174,3 @@ def _two_ledgers(
         Ledger(pair[0], space, seed, running.within("cheap")),
         Ledger(pair[1], space, seed, running.within("costly")),
     )
-
-
-def _counts(runs: Sequence[int] | None) -> tuple[int, int]:
-    if not (isinstance(runs, Sequence) and len(runs) == 2):
-        raise InputError(f"runs is {runs!r}; expected (cheap, costly), such as (2000, 100).")
-    many, few = runs
-    require_whole("The number of costly runs", few, scrambles.FEWEST_POINTS, MOST_POINTS)
-    if many != 0:
-        require_whole("The number of cheap runs", many, few, MOST_POINTS)
-    return many, few

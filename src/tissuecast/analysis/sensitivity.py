@@ -233,6 +233,8 @@ def _of_simulator(simulator: Simulator, design: _Design, seed: int, running: Run
 
 def _members(space: Space, groups: Mapping[str, Sequence[str]]) -> dict[str, NDArray[np.bool_]]:
     """For each group, and each input outside them all, which of the space's inputs it holds."""
+    if not isinstance(groups, Mapping):
+        raise InputError(f'groups is {groups!r}; expected a mapping, such as {{"ab": ["a", "b"]}}.')
     named = {
         name: [group] if isinstance(group, str) else list(group) for name, group in groups.items()
     }

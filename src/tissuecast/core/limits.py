@@ -40,3 +40,10 @@ def as_known(name: str, value: object) -> Known:
 def ends_of(known: Known) -> tuple[float, float]:
     """The lowest and the highest value, which are equal if it is fixed."""
     return known if isinstance(known, tuple) else (known, known)
+
+
+def tails(level: float) -> tuple[float, float]:
+    """The quantiles at the ends of a central interval that holds the share `level`."""
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise InputError(f"The level is {level!r}; expected a share between 0 and 1, such as 0.95.")
+    return (1 - level) / 2, (1 + level) / 2

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal, get_args
 
 from tissuecast.analysis.models import Running, check_prices
+from tissuecast.analysis.pilot import checked_counts
 from tissuecast.analysis.scrambles import FEWEST_POINTS
 from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
@@ -93,14 +94,9 @@ def forecast(
 
 def _checked(runs: Any, estimator: Estimator) -> tuple[int, int]:
     pair = runs if isinstance(runs, Sequence) else (0, runs)
-    if len(pair) != 2:
-        raise InputError(f"runs is {runs!r}; expected the true runs, or (cheap runs, true runs).")
-    many, few = pair
-    require_whole("The number of true runs", few, FEWEST_POINTS, MOST_RUNS)
-    if many != 0:
-        require_whole("The number of cheap runs", many, few, MOST_RUNS)
+    many, few = checked_counts(pair, MOST_RUNS, "true")
     if estimator == ("quasi-monte-carlo" if many else "multi-fidelity"):
         raise InputError(
             f"The estimator {estimator} takes {'no' if many else 'a number of'} cheap runs."
         )
-    return int(many), int(few)
+    return many, few

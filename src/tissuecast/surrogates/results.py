@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.limits import tails
 from tissuecast.surrogates.kernel import Array
 from tissuecast.surrogates.outputs import Outputs
 
@@ -55,13 +55,9 @@ class Prediction:
 
     def interval(self, level: float = 0.95) -> tuple[Any, Any]:
         """The low and high ends between which the simulator's value lies with chance `level`."""
-        if not 0 < level < 1:
-            raise InputError(f"The level is {level!r}; expected a chance such as 0.95.")
-        reach = special.ndtri((1 + level) / 2) * self.sd_table
-        wrap = self._outputs.wrap
-        return wrap(self.mean_table - reach, self._index), wrap(
-            self.mean_table + reach, self._index
-        )
+        reach = special.ndtri(tails(level)[1]) * self.sd_table
+        low, high = self.mean_table - reach, self.mean_table + reach
+        return self._outputs.wrap(low, self._index), self._outputs.wrap(high, self._index)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,7 +11,7 @@ from tissuecast.laser.diffusion.model import DiffusionModel
 from tissuecast.laser.diffusion.samples import take_sample
 from tissuecast.laser.findings import summaries
 from tissuecast.laser.findings.summaries import Z_95, Summary
-from tissuecast.laser.findings.windows import require_same_pixels
+from tissuecast.laser.findings.windows import require_model, require_same_pixels
 from tissuecast.laser.gaussians.replay import ReplayModel, ambient_of, checked_pairs
 from tissuecast.laser.gaussians.spot_model import SpotModel
 from tissuecast.laser.learned import LearnedModel, Pair
@@ -62,6 +62,7 @@ def compare(
         align: Start from the recording's ambient temperature, and put a still spot with no stated
             place where the recording shows it. The notes say so if either differs from the model's.
     """
+    require_model(model, exposure)
     clock_s = model.constants.clock_s if isinstance(model, DiffusionModel) else 0.0
     ((video, seen),) = checked_pairs([(video, exposure.shifted(clock_s))])
     require_same_pixels(model, video)

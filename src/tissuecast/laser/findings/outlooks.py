@@ -13,7 +13,7 @@ from tissuecast.laser.findings import summaries
 from tissuecast.laser.findings.comparisons import Comparison, compare
 from tissuecast.laser.findings.summaries import Summary
 from tissuecast.laser.findings.tracks import Track, track
-from tissuecast.laser.findings.windows import heated_region
+from tissuecast.laser.findings.windows import heated_region, require_model
 from tissuecast.laser.gaussians.incision import Incision
 from tissuecast.laser.gaussians.scans import validate_scan
 from tissuecast.laser.learned import LearnedModel
@@ -82,6 +82,7 @@ def outlook(
         video: A recording of this exposure, to set beside the prediction.
         tissue, baseline_c: For the temperature at `depths_mm`, and the damage.
     """
+    require_model(model, exposure)
     progress("Predicting", 0, 1)
     comparison = None if video is None else compare(model, video, exposure)
     if until_s is None and video is not None:

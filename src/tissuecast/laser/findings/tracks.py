@@ -7,15 +7,18 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from tissuecast.core.errors import require_whole
 from tissuecast.core.progress import Progress, silent
+from tissuecast.laser.diffusion.depths import MOST_DEPTHS
 from tissuecast.laser.diffusion.tracking import State, Tracker
 from tissuecast.laser.findings import summaries
 from tissuecast.laser.findings.summaries import Z_95, Summary
-from tissuecast.laser.findings.windows import heated_region, require_same_pixels
+from tissuecast.laser.findings.windows import heated_region, require_model, require_same_pixels
 from tissuecast.laser.gaussians.replay import checked_pairs
 from tissuecast.laser.learned import LearnedModel
 from tissuecast.laser.model.exposure import Array, Exposure
-from tissuecast.laser.model.tissues import Tissue, as_tissue
+from tissuecast.laser.model.schedule import checked_times
+from tissuecast.laser.model.tissues import Tissue, as_tissue, checked_depths
 from tissuecast.laser.recordings.video import blocks
 
 SHOWN_MM = (0.25, 0.5, 1.0)
@@ -82,9 +85,10 @@ def track(
 
     With a tissue and its baseline, it follows `depths_mm` too, and maps the damage.
     """
+    require_model(model, exposure)
     frames: Iterable[Array | None]
     if video is None:
-        clock = np.asarray(times, float)
+        clock = checked_times(times)
         frames = [None] * len(clock)
     else:
         ((video, exposure),) = checked_pairs([(video, exposure)])
@@ -92,7 +96,8 @@ def track(
         clock = video["time"].values
         frames = (frame for _, block in blocks(video) for frame in block)
     region = heated_region(model, exposure, max(clock[-1], exposure.end_s))
-    shown = np.unique(np.asarray(SHOWN_MM if depths_mm is None else depths_mm, float))
+    shown = np.unique(checked_depths(SHOWN_MM if depths_mm is None else depths_mm))
+    require_whole("The number of depths", len(shown), 0, MOST_DEPTHS - len(_MAPPED_MM))
     depths = np.union1d(shown, _MAPPED_MM)
     tracker = model.tracker(tissue, baseline_c=baseline_c, depths_mm=depths, region=region)
     layers = depths.searchsorted(shown) if tissue else np.empty(0, int)

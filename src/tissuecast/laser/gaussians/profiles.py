@@ -30,7 +30,8 @@ def fit_profiles(rise: ArrayLike, gaussians: int = 4, *, s: ArrayLike | None = N
     require_whole("gaussians", gaussians, 1, MOST_GAUSSIANS)
     profiles = np.array(rise, float, ndmin=2, order="C")
     places = np.arange(profiles.shape[-1], dtype=float) if s is None else np.asarray(s, float)
-    if profiles.ndim != 2 or places.shape != profiles.shape[1:] or len(places) < 3 * gaussians:
+    fits = profiles.ndim == 2 and len(profiles) and places.shape == profiles.shape[1:]
+    if not fits or len(places) < 3 * gaussians:
         raise InputError(
             f"The profiles have the shape {profiles.shape}; expected a row for each, with a value "
             f"for each s, and {3 * gaussians} or more of those for {gaussians} Gaussians."

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from tissuecast.core.errors import InputError
 from tissuecast.laser.learned import LearnedModel, Pair, shared_fields
-from tissuecast.laser.model.exposure import Array, Exposure
+from tissuecast.laser.model.exposure import Array, Exposure, require_exposure
 from tissuecast.laser.recordings.video import as_video
 
 _NEAR_BOILING_C = 80.0
@@ -66,6 +66,7 @@ def checked_pairs(pairs: Sequence[Pair]) -> list[Pair]:
     """`pairs`, each with frames after its laser starts, and all of one size of pixel."""
     checked = [(as_video(video), exposure) for video, exposure in pairs]
     for video, exposure in checked:
+        require_exposure(exposure)
         first, last = video["time"].values[[0, -1]]
         if last <= exposure.start_s or exposure.end_s < first - max(last - first, 1.0):
             raise InputError(

@@ -42,6 +42,11 @@ def scan_errors(scan: xr.Dataset, gaussians: Sequence[int] = (3, 4, 5)) -> pd.Da
     It covers the frames in which the laser is scanning.
     """
     lit = scan["measured"].sel(time=slice(None, scan.attrs["end_s"] + 1e-9))
+    if not len(lit):
+        raise InputError(
+            f"No frame was taken while the beam scanned, which ends at {scan.attrs['end_s']:g} s. "
+            "Check the exposure's times against the video's."
+        )
     rows = {
         count: error_statistics(fit_profiles(lit.values, count, s=lit["s"].values)["mse"])
         for count in gaussians

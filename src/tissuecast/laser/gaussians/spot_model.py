@@ -154,6 +154,7 @@ def spot_dynamics(
 
 
 def _still(pairs: Sequence[Pair]) -> list[Pair]:
+    pairs = replay.checked_pairs(pairs)
     if any(exposure.moves for _, exposure in pairs):
         raise InputError('The "spot" method learns from a still beam. Use "scan" or "diffusion".')
-    return replay.checked_pairs(pairs)
+    return pairs
