@@ -16,7 +16,7 @@ from tissuecast.skin.plans import OVERRIDE, Plan
 from tissuecast.skin.schedules import Schedule
 
 NO_RACE = (
-    "The day of removal is the earliest that this model allows, and no target: nothing here shows "
+    "The day of removal is the earliest that the search found, and no target: nothing here shows "
     "that an earlier end is better for the patient."
 )
 CANDIDATES = (
