@@ -55,6 +55,27 @@ def test_a_replay_is_reviewed_even_if_it_saw_too_little_cooling(method, frames):
     assert "replay model was learned" in pages.learning_page(review)
 
 
+def test_a_prediction_starts_from_the_stated_baseline_or_from_its_recording(model):
+    shot = laser.Exposure.spot(0.01, [(0, 1)])
+    usual, warm = (laser.outlook(model, shot, frames=3, **each) for each in ({}, TISSUE))
+    assert (warm.curves["mean"] - usual.curves["mean"]).values == pytest.approx(12, abs=0.1)
+    assert "+12.0 K, to the tissue's baseline" in warm.notes[0]
+
+    video, scan = laser.example("scan")
+    usual, warm = (
+        laser.outlook(model, scan, video=(video + step).assign_attrs(video.attrs)).to_dict()
+        for step in (0, 5)
+    )
+    assert warm["peak_c"]["mean"] == pytest.approx(usual["peak_c"]["mean"] + 5, abs=0.05)
+    assert warm["validation_errors"] == pytest.approx(usual["validation_errors"], abs=0.05)
+
+
+def test_a_plans_page_names_the_point_and_the_limit_that_it_was_made_for():
+    shot, beam = laser.Exposure.spot(0.05, [(0, 1)]), laser.Optics(0.4, 86)
+    plan = laser.plan(shot, optics=beam, limit_c=45, depth_mm=0.25, **TISSUE)
+    assert "keeps the point 0.25 mm down under 45 °C" in pages.plan_page(plan)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -301,8 +301,7 @@ def plan(
     from tissuecast.laser.findings import summaries
     from tissuecast.report.laser import plan_page
 
-    limits = {"limit_c": limit_c, "limit_damage": limit_damage, "depth_mm": depth_mm}
-    options = limits, point, vary, confidence, seed, shot, material, beam
+    options = limit_c, limit_damage, depth_mm, point, vary, confidence, seed, shot, material, beam
     files = stamps([model and _saved(model), *shot.exposure])
     output = claim("plan", out, json, files, options)
     with working() as progress:
@@ -322,8 +321,7 @@ def plan(
             seed=seed,
         )
         progress("Planning", 1, 1)
-    summary = summaries.of_plan(found, **limits)
-    deliver(output, summary, lambda: plan_page(found, **limits), found.history)
+    deliver(output, summaries.of_plan(found), lambda: plan_page(found), found.history)
 
 
 def _saved(model: Path) -> Path:

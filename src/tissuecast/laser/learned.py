@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import xarray as xr
@@ -56,6 +56,15 @@ class LearnedModel(ABC):
     def save(self, path: str | PathLike[str]) -> None:
         """Write an archive that `tissuecast.load` opens."""
 
+    @property
+    @abstractmethod
+    def start_c(self) -> float:
+        """The temperature that a prediction has before the laser."""
+
+    @abstractmethod
+    def starting_from(self, start_c: float) -> Self:
+        """This model, for a surface that has another temperature before the laser."""
+
     def tracker(self, *args: Any, **options: Any) -> "Tracker":
         """See `DiffusionModel.tracker`."""
         return self.physical().tracker(*args, **options)
@@ -93,6 +102,11 @@ class LearnedModel(ABC):
         content: dict[str, Any] = {"y": self.y, "x": self.x, "pixel_mm": self.pixel_mm}
         content |= {"runner_up": self.runner_up and self.runner_up.content()}
         return content | {"held_out": dict(self.held_out), "notes": list(self.notes)}
+
+
+def require_model(model: object) -> None:
+    if not isinstance(model, LearnedModel):
+        raise InputError(f"The model is a {type(model).__name__}; expected one from laser.learn.")
 
 
 def shared_fields(content: Mapping[str, Any]) -> dict[str, Any]:

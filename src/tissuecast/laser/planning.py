@@ -15,7 +15,7 @@ from tissuecast.core.limits import Limit
 from tissuecast.laser.diffusion.depths import require_depth
 from tissuecast.laser.diffusion.model import DiffusionModel
 from tissuecast.laser.doubts import Draws, plausible
-from tissuecast.laser.learned import LearnedModel
+from tissuecast.laser.learned import LearnedModel, require_model
 from tissuecast.laser.model import damage, tissues
 from tissuecast.laser.model.exposure import Array, Exposure, Point, as_point, require_exposure
 from tissuecast.laser.model.hot_point import heating
@@ -45,6 +45,9 @@ class Plan:
     exposure: Exposure
     vary: str
     confidence: float
+    limit_c: float | None
+    limit_damage: float | None
+    depth_mm: float
     limited: bool
     peak_c: tuple[float, float]
     damage: tuple[float, float] | None
@@ -101,8 +104,8 @@ def plan(
     tissues.DEPTH_MM.require("depth_mm", depth_mm)
     if vary not in ("duration", "power"):
         raise InputError(f'vary is {vary!r}; expected "duration" or "power".')
-    if not isinstance(model, LearnedModel | None):
-        raise InputError(f"The model is a {type(model).__name__}; expected one from laser.learn.")
+    if model is not None:
+        require_model(model)
     model = model.physical() if model else None
     if model is None and not isinstance(optics, Optics):
         raise InputError("A plan needs the beam's optics, or a model learned from a recording.")
@@ -160,6 +163,9 @@ def plan(
         exposure=_resized(exposure, vary, size),
         vary=vary,
         confidence=confidence,
+        limit_c=limit_c,
+        limit_damage=limit_damage,
+        depth_mm=depth_mm,
         limited=limited,
         peak_c=_usual_and_high(found.celsius.max(axis=1), level),
         damage=_usual_and_high(found.omega, level) if named else None,

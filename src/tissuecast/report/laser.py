@@ -45,10 +45,9 @@ def simulation_page(result: xr.Dataset, exposure: Exposure) -> str:
     return _page("simulation", title, summary, result=result, exposure=exposure, peaks=peaks)
 
 
-def plan_page(plan: Plan, **limits: float | None) -> str:
-    """`limits` are the `limit_c`, `limit_damage` and `depth_mm` that the plan was asked for."""
+def plan_page(plan: Plan) -> str:
     title = "The highest power" if plan.vary == "power" else "The longest exposure"
-    return _page("plan", title, summaries.of_plan(plan, **limits), plan=plan)
+    return _page("plan", title, summaries.of_plan(plan), plan=plan)
 
 
 def _page(kind: str, title: str, summary: Mapping[str, Any], **values: object) -> str:

@@ -69,7 +69,7 @@ def run(request: Form, progress: Progress) -> dict[str, Any]:
             plan = laser.plan(
                 shot, tissue, optics, baseline_c=given["baseline_c"], vary=task, **limits
             )
-            page = plan_page(plan, **limits)
+            page = plan_page(plan)
     form.finish()
     return report_result(page, f"laser {task}")
 

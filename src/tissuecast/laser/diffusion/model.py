@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import xarray as xr
@@ -94,6 +94,13 @@ class DiffusionModel(LearnedModel):
     def boils_c(self) -> float:
         """Its cap, or else 100 °C; infinite for a material that was seen to pass that by far."""
         return min(self.constants.cap_c, BOILING_C if self.hottest_c <= DRY_C else math.inf)
+
+    @property
+    def start_c(self) -> float:
+        return self.constants.ambient_c
+
+    def starting_from(self, start_c: float) -> Self:
+        return replace(self, constants=self.constants._replace(ambient_c=float(start_c)))
 
     def predict(self, exposure: Exposure, times: ArrayLike) -> xr.Dataset:
         times = self._times(times)

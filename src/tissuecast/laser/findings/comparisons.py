@@ -11,11 +11,11 @@ from tissuecast.laser.diffusion.model import DiffusionModel
 from tissuecast.laser.diffusion.samples import take_sample
 from tissuecast.laser.findings import summaries
 from tissuecast.laser.findings.summaries import Z_95, Summary
-from tissuecast.laser.findings.windows import require_model, require_same_pixels
-from tissuecast.laser.gaussians.replay import ReplayModel, ambient_of, checked_pairs
+from tissuecast.laser.findings.windows import require_same_pixels
+from tissuecast.laser.gaussians.replay import ambient_of, checked_pairs
 from tissuecast.laser.gaussians.spot_model import SpotModel
-from tissuecast.laser.learned import LearnedModel, Pair
-from tissuecast.laser.model.exposure import Array, Exposure
+from tissuecast.laser.learned import LearnedModel, Pair, require_model
+from tissuecast.laser.model.exposure import Array, Exposure, require_exposure
 from tissuecast.laser.recordings.video import DIMENSIONS, blocks, clip_levels
 
 _OTHER_AMBIENT_K = 0.5
@@ -31,6 +31,7 @@ class Comparison:
         curves: Over time, the `measured` peak; the predicted peak's `mean`, `low` and `high`; and
             the `rmse`.
         coverage: The share of the pixels inside the 95% band.
+        start_c: The temperature from which the prediction started.
     """
 
     video: xr.DataArray
@@ -38,6 +39,7 @@ class Comparison:
     frames: xr.Dataset
     curves: xr.Dataset
     coverage: float
+    start_c: float
     notes: tuple[str, ...]
 
     def to_dict(self) -> Summary:
@@ -62,22 +64,22 @@ def compare(
         align: Start from the recording's ambient temperature, and put a still spot with no stated
             place where the recording shows it. The notes say so if either differs from the model's.
     """
-    require_model(model, exposure)
+    require_model(model)
+    require_exposure(exposure)
     clock_s = model.constants.clock_s if isinstance(model, DiffusionModel) else 0.0
     ((video, seen),) = checked_pairs([(video, exposure.shifted(clock_s))])
     require_same_pixels(model, video)
     sample, notes = take_sample(video, seen), []
-    shift, warmer = np.zeros(2), 0.0
-    gap = _spot(model) - sample.centre
+    shift, gap = np.zeros(2), _spot(model) - sample.centre
     if align and exposure.path is None and np.hypot(*gap) > sample.pixel:
         shift = gap
         notes.append("The spot is not where the model saw it, so the prediction was moved there.")
-    if align and abs(step := ambient_of(video, seen) - _ambient_c(model)) > _OTHER_AMBIENT_K:
-        warmer = step
-        notes.append(f"The prediction was shifted by {warmer:+.1f} K, to this recording's ambient.")
+    if align:
+        model, shifted = aligned(model, ambient_of(video, seen), "this recording's ambient")
+        notes += shifted
     window = replace(model, x=sample.x + shift[0], y=sample.y + shift[1])
     prediction = window.predict(exposure, sample.times).assign_coords(x=sample.x, y=sample.y)
-    mean, known = prediction["mean"] + warmer, np.isfinite(sample.frames)
+    mean, known = prediction["mean"], np.isfinite(sample.frames)
     residual = np.where(known, -sample.misfit(mean.values), np.nan)
     frames = xr.Dataset(
         {
@@ -94,7 +96,8 @@ def compare(
         rmse=(frames["residual"] ** 2).mean(["y", "x"]) ** 0.5,
     )
     inside = np.abs(residual) <= Z_95 * prediction["sd"].values
-    return Comparison(video, exposure, frames, curves, float(inside[known].mean()), tuple(notes))
+    coverage = float(inside[known].mean())
+    return Comparison(video, exposure, frames, curves, coverage, model.start_c, tuple(notes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,9 +139,12 @@ def review(model: LearnedModel, recordings: Sequence[Pair]) -> Review:
     return Review(model, recordings, fit)
 
 
-def _ambient_c(model: LearnedModel) -> float:
-    assert isinstance(model, DiffusionModel | ReplayModel)
-    return model.ambient_c if isinstance(model, ReplayModel) else model.constants.ambient_c
+def aligned(model: LearnedModel, start_c: float, whose: str) -> tuple[LearnedModel, list[str]]:
+    """The model from another temperature before the laser, with a note, unless that is its own."""
+    if not abs(step := start_c - model.start_c) > _OTHER_AMBIENT_K:
+        return model, []
+    note = f"The prediction was shifted by {step:+.1f} K, to {whose}."
+    return model.starting_from(start_c), [note]
 
 
 def _spot(model: LearnedModel) -> Array:

@@ -10,15 +10,15 @@ from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.laser.diffusion.model import DiffusionModel
 from tissuecast.laser.findings import summaries
-from tissuecast.laser.findings.comparisons import Comparison, compare
+from tissuecast.laser.findings.comparisons import Comparison, aligned, compare
 from tissuecast.laser.findings.summaries import Summary
 from tissuecast.laser.findings.tracks import Track, track
-from tissuecast.laser.findings.windows import heated_region, require_model
+from tissuecast.laser.findings.windows import heated_region
 from tissuecast.laser.gaussians.incision import Incision
 from tissuecast.laser.gaussians.scans import validate_scan
-from tissuecast.laser.learned import LearnedModel
-from tissuecast.laser.model.exposure import TIME_S, Array, Exposure
-from tissuecast.laser.model.tissues import Tissue
+from tissuecast.laser.learned import LearnedModel, require_model
+from tissuecast.laser.model.exposure import TIME_S, Array, Exposure, require_exposure
+from tissuecast.laser.model.tissues import BASELINE_C, Tissue
 
 MOST_FRAMES = 10_000
 _MOST_PULSE_ENDS = 100
@@ -78,13 +78,22 @@ def outlook(
 ) -> Outlook:
     """Predict an exposure at `report_times`; by default until `video` ends, if there is one.
 
+    It starts from the ambient of `video`, or else from `baseline_c`, or else from the model's own.
+
     Args:
         video: A recording of this exposure, to set beside the prediction.
         tissue, baseline_c: For the temperature at `depths_mm`, and the damage.
     """
-    require_model(model, exposure)
+    require_model(model)
+    require_exposure(exposure)
     progress("Predicting", 0, 1)
     comparison = None if video is None else compare(model, video, exposure)
+    notes: list[str] = []
+    if comparison:
+        model = model.starting_from(comparison.start_c)
+    elif baseline_c is not None:
+        BASELINE_C.require("baseline_c", baseline_c)
+        model, notes = aligned(model, baseline_c, "the tissue's baseline")
     if until_s is None and video is not None:
         until_s = float(video["time"][-1])
     times = report_times(exposure, until_s, frames)
@@ -113,7 +122,7 @@ def outlook(
             times=times,
             progress=progress,
         )
-    notes = [prediction.attrs["caution"]] if "caution" in prediction.attrs else []
+    notes += [prediction.attrs["caution"]] if "caution" in prediction.attrs else []
     if not isinstance(model, DiffusionModel):
         notes += [_REPLAYED, *model.notes]
     curves = summaries.hottest(prediction["mean"], prediction["sd"])

@@ -99,15 +99,11 @@ def of_simulation(result: xr.Dataset, exposure: Exposure) -> Summary:
     }
 
 
-def of_plan(plan: Plan, **limits: float | None) -> Summary:
-    """`limits` are the `limit_c`, `limit_damage` and `depth_mm` that the plan was asked for."""
+def of_plan(plan: Plan) -> Summary:
     names = ("median", "at_confidence")
     return {
-        "limit_c": None,
-        "limit_damage": None,
-        "depth_mm": 0.0,
-        **limits,
-        **{n: getattr(plan, n) for n in ("vary", "confidence", "limited", "peak_s", "ablates")},
+        **{n: getattr(plan, n) for n in ("limit_c", "limit_damage", "depth_mm", "vary")},
+        **{n: getattr(plan, n) for n in ("confidence", "limited", "peak_s", "ablates")},
         "power_w": plan.power_w,
         "duration_s": plan.duration_s,
         "exposure": of_exposure(plan.exposure),

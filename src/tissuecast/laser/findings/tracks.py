@@ -13,10 +13,10 @@ from tissuecast.laser.diffusion.depths import MOST_DEPTHS
 from tissuecast.laser.diffusion.tracking import State, Tracker
 from tissuecast.laser.findings import summaries
 from tissuecast.laser.findings.summaries import Z_95, Summary
-from tissuecast.laser.findings.windows import heated_region, require_model, require_same_pixels
+from tissuecast.laser.findings.windows import heated_region, require_same_pixels
 from tissuecast.laser.gaussians.replay import checked_pairs
-from tissuecast.laser.learned import LearnedModel
-from tissuecast.laser.model.exposure import Array, Exposure
+from tissuecast.laser.learned import LearnedModel, require_model
+from tissuecast.laser.model.exposure import Array, Exposure, require_exposure
 from tissuecast.laser.model.schedule import checked_times
 from tissuecast.laser.model.tissues import Tissue, as_tissue, checked_depths
 from tissuecast.laser.recordings.video import blocks
@@ -85,7 +85,8 @@ def track(
 
     With a tissue and its baseline, it follows `depths_mm` too, and maps the damage.
     """
-    require_model(model, exposure)
+    require_model(model)
+    require_exposure(exposure)
     frames: Iterable[Array | None]
     if video is None:
         clock = checked_times(times)

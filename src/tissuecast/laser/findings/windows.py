@@ -6,7 +6,7 @@ import xarray as xr
 from tissuecast.core.errors import InputError
 from tissuecast.laser.diffusion.tracking import Region
 from tissuecast.laser.learned import LearnedModel
-from tissuecast.laser.model.exposure import Exposure, require_exposure
+from tissuecast.laser.model.exposure import Exposure
 
 _WHOLE_PIXELS = 128 * 160
 _FAINTEST, _FAINTEST_K = 0.005, 0.2
@@ -29,12 +29,6 @@ def heated_region(model: LearnedModel, exposure: Exposure, end_s: float) -> Regi
         slice(max(each.min() - _MARGIN, 0), each.max() + _MARGIN + 1) for each in heated.nonzero()
     )
     return rows, columns
-
-
-def require_model(model: object, exposure: object) -> None:
-    if not isinstance(model, LearnedModel):
-        raise InputError(f"The model is a {type(model).__name__}; expected one from laser.learn.")
-    require_exposure(exposure)
 
 
 def require_same_pixels(model: LearnedModel, video: xr.DataArray) -> None:

@@ -5,8 +5,8 @@ They know the laser only as on or off, and the temperature only as a rise over a
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
@@ -105,6 +105,13 @@ class ReplayModel(LearnedModel):
     @abstractmethod
     def rise(self, exposure: Exposure, times: Array, y: Array, x: Array) -> Array:
         """The rise in K over (time, y, x)."""
+
+    @property
+    def start_c(self) -> float:
+        return self.ambient_c
+
+    def starting_from(self, start_c: float) -> Self:
+        return replace(self, ambient_c=float(start_c))
 
     def predict(self, exposure: Exposure, times: ArrayLike) -> xr.Dataset:
         times = self._times(times)

@@ -12,7 +12,7 @@ from tissuecast.laser.gaussians import replay
 from tissuecast.laser.gaussians.incision import Incision
 from tissuecast.laser.gaussians.log_fit import frame_errors
 from tissuecast.laser.gaussians.profiles import error_statistics, fit_profiles
-from tissuecast.laser.learned import LearnedModel
+from tissuecast.laser.learned import LearnedModel, require_model
 from tissuecast.laser.model.exposure import Array, Exposure
 from tissuecast.laser.recordings.video import blocks, clip_levels, frames_per_block, pixel_grid
 
@@ -57,14 +57,16 @@ def scan_errors(scan: xr.Dataset, gaussians: Sequence[int] = (3, 4, 5)) -> pd.Da
 def validate_scan(
     model: LearnedModel, video: xr.DataArray, exposure: Exposure, *, progress: Progress = silent
 ) -> xr.Dataset:
-    """Any learned model against a scan that it has not seen, along the incision.
+    """Any learned model against a scan that it has not seen, from that scan's own ambient.
 
     Returns:
         `measured` and `predicted` in °C over (time, s); over time, `mse` and `nmse`, and the
         `*_peak` of each and its `*_area` under the rise; and `errors` over `statistic`.
     """
+    require_model(model)
     measured = _measured(video, exposure, progress)
     times, ambient = measured["time"].values, measured.attrs["ambient_c"]
+    model = model.starting_from(ambient)
     step = frames_per_block((0, len(model.y), len(model.x))) * 8
     predicted = np.concatenate(
         [
