@@ -7,12 +7,27 @@ The parsers are flir, text, table, case and study. Other arguments go to libFuzz
 file that it saved repeats that finding. Its corpus and findings are kept in build/validation/fuzz.
 """
 
+import random
+import re
 import sys
 import tempfile
 import warnings
 from pathlib import Path
 
 import atheris
+
+_VALUE = re.compile(rb'"[^"\n]*"|(?<![\w.])-?\d[\w.-]*')
+
+
+def mutate(words, data, most, seed):
+    """Half the time, swap whole values in a text: most changes of bytes only break its syntax."""
+    rng = random.Random(seed)
+    if b"\0" in data or not _VALUE.search(data) or rng.random() < 0.5:
+        return atheris.Mutate(data, most)
+    share = 2 / len(_VALUE.findall(data))
+    return _VALUE.sub(
+        lambda value: rng.choice(words).encode() if rng.random() < share else value[0], data
+    )[:most]
 
 
 def main():
@@ -32,9 +47,13 @@ def main():
     usual = ["-timeout=20", "-rss_limit_mb=2000", f"-artifact_prefix={home}/"]
     usual += [f"-dict={home / 'words'}", "-print_final_stats=1"]
     usual += [str(corpus)] if all(option.startswith("-") for option in options) else []
-    warnings.simplefilter("error")
+    warnings.simplefilter("error", RuntimeWarning)
     with tempfile.TemporaryDirectory() as folder:
-        atheris.Setup([name, *usual, *options], lambda data: parser.read(data, Path(folder)))
+        atheris.Setup(
+            [name, *usual, *options],
+            lambda data: parser.read(data, Path(folder)),
+            custom_mutator=lambda *given: mutate(parser.words, *given),
+        )
         atheris.Fuzz()
 
 

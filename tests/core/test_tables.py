@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tissuecast import InputError
 from tissuecast.core import grids
 from tissuecast.core.files import Upload
-from tissuecast.core.tables import read_table
+from tissuecast.core.tables import LARGEST, read_table
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def test_each_way_of_saving_a_table_gives_the_same_numbers(table_of, text):
 
 @settings(max_examples=60)
 @given(
-    st.lists(st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 3), min_size=1),
+    st.lists(st.tuples(*[st.floats(-LARGEST, LARGEST)] * 3), min_size=1),
     st.sampled_from([",.", "\t.", " .", ";,", "\t,", ";."]),
 )
 def test_any_numbers_come_back_exactly(table_of, rows, marks):

@@ -210,6 +210,8 @@ def test_a_table_of_several_rows_is_curves_over_its_first_column(bench):
         ({"solve": ["ccx", "-i"]}, "list of words"),
         ({"outputs": "../result.csv"}, "in the run's folder"),
         ({"success_pattern": "("}, "no regular expression"),
+        ({"success_pattern": "a{99999999999}"}, "no regular expression"),
+        ({"script": "{{" + "(" * 1000}, "too long"),
     ],
 )
 def test_a_faulty_program_is_refused(bench, options, message):

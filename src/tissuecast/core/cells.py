@@ -35,7 +35,7 @@ def clean(cell: object) -> Cell:
         return cell
     if isinstance(cell, int | float) and not isinstance(cell, bool):
         return float(cell)
-    return str(cell).strip().strip("\ufeff\u200b")
+    return str(cell).replace("\ufeff", "").replace("\u200b", "").strip()
 
 
 def inert(text: str) -> str:

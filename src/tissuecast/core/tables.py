@@ -1,6 +1,5 @@
 """The one reader of users' tables: CSV, TSV, plain text and workbooks."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,6 +15,9 @@ from tissuecast.core.cells import Cell
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload, as_file
 from tissuecast.core.grids import Grid, find_table, read_grids, require_cells
+
+LARGEST = 1e100
+"""Of a number in a table, so that sums, squares and changes of unit stay finite."""
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,10 @@ class Table:
                 if mark := cells.doubtful_mark(cell):
                     decimal = self._decimal_mark(mark) or self._refuse_doubt(name, index, cell)
             value = _number(cell, decimal)
-            if value is None or not math.isfinite(value):
+            if value is None:
                 raise self._bad(name, index, f"expected a number{meaning and ', '}{meaning}.")
+            if not abs(value) <= LARGEST:
+                raise self._bad(name, index, f"expected a number within ±{LARGEST:g}.")
             values[index] = value
         return values
 

@@ -56,7 +56,7 @@ class Program:
             raise InputError("cores and at_once must be 1 or more, and retries 0 or more.")
         try:
             re.compile(self.success_pattern or "")
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise InputError(
                 f"success_pattern is no regular expression ({error}). For plain text, use success."
             ) from None

@@ -47,6 +47,8 @@ class Template:
                 "{{ name }}, and put text that has braces of its own between {% raw %} and "
                 "{% endraw %}."
             ) from None
+        except (RecursionError, ValueError):
+            raise InputError(f"{self.source}: an expression is too long. Simplify it.") from None
 
     def line_of(self, name: str) -> int:
         use = re.search(rf"\{{[{{%][^}}]*\b{re.escape(name)}\b", self.text)

@@ -53,6 +53,20 @@ def test_a_cut_stack_is_called_truncated(tmp_path, name):
         laser.read_recording(path, frame_rate=10)
 
 
+def test_a_cut_imagej_stack_of_one_page_is_not_taken_for_one_frame(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", STACK, imagej=True, truncate=True)
+    assert (laser.read_recording(path, frame_rate=10).values == STACK).all()
+    path.write_bytes(path.read_bytes()[:-1000])
+    with pytest.raises(InputError, match="truncated"):
+        laser.read_recording(path, frame_rate=10)
+
+
+def test_the_largest_number_marks_a_missing_pixel(tmp_path):
+    np.save(tmp_path / "a.npy", np.where(STACK > 35, np.finfo(np.float32).max, STACK))
+    values = laser.read_recording(tmp_path / "a.npy", frame_rate=10).values
+    assert np.array_equal(np.isnan(values), STACK > 35)
+
+
 @pytest.mark.parametrize("compression", [None, "zlib"])
 def test_three_frames_are_not_one_colour_image(tmp_path, compression):
     options = {"photometric": "rgb", "planarconfig": "separate", "compression": compression}

@@ -16,6 +16,8 @@ from tissuecast.laser.recordings.video import frames_per_block
 MOST_PIXELS = 4096 * 4096
 MOST_FRAMES = 2_000_000
 KELVIN = 273.15
+NO_VALUE = 1e30
+"""Programs mark a missing pixel with a number past this, such as the largest that they can hold."""
 
 
 class NotThermal(InputError):

@@ -1,5 +1,6 @@
 """Frames stored as one array: TIFF, NumPy, MATLAB and netCDF."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -22,6 +23,9 @@ MOST_WHOLE_VALUES = 2**27
 """The limit for an array that its format can give only whole."""
 _TIME_NAMES = ("t", "time", "times", "time_s", "times_s")
 _SECONDS = {"s": 1, "sec": 1, "second": 1, "ms": 1e-3, "millisecond": 1e-3, "min": 60, "minute": 60}
+
+# tifffile logs the damage that it meets, which Python would print beside our own message.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def open_npy(path: Path, time_axis: int | None) -> Clip:
@@ -70,7 +74,12 @@ def open_tiff(path: Path, time_axis: int | None) -> Clip:
 
 
 def _is_cut(tiff: Any) -> bool:
-    """Whether the last page points on to another, in which case tifffile only logs an error."""
+    """Whether frames are missing, in which case tifffile only logs an error and gives the rest.
+
+    The last page then points on to another. Past 4 GB, ImageJ writes one page and a count.
+    """
+    if len(tiff.pages) == 1 and tiff.is_imagej and tiff.series[0].kind != "imagej":
+        return bool(tiff.imagej_metadata.get("images", 1) > 1)
     tiff.filehandle.seek(tiff.pages.next_page_offset)
     return tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize)
 

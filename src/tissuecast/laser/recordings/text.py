@@ -20,7 +20,7 @@ from tissuecast.core import cells
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import read_text
 from tissuecast.core.grids import MOST_TEXT_MB, WORKBOOKS, read_grids
-from tissuecast.laser.recordings.clips import MOST_PIXELS, Clip, NotThermal, require_size
+from tissuecast.laser.recordings.clips import MOST_PIXELS, NO_VALUE, Clip, NotThermal, require_size
 from tissuecast.laser.recordings.units import unit_named
 
 MOST_LINES = 20_000
@@ -63,7 +63,7 @@ def open_text(path: Path, shapes: dict[tuple[int, int], tuple[int, int]]) -> Cli
             name, value = setting[1].casefold(), setting[2]
             if re.fullmatch(r"(temp\w* )?units?", name):
                 clip = replace(clip, unit=unit_named(path, value))
-            elif (stamp := _stamp(name, value)) is not None:
+            elif (stamp := _stamp(name, value)) is not None and abs(stamp) < NO_VALUE:
                 clip = replace(clip, stamps=[stamp])
     return clip
 
@@ -193,12 +193,12 @@ def _frame(path: Path, layout: _Layout) -> NDArray[np.float32]:
         frame = np.loadtxt(list(rows.values()), delimiter=separator, comments=None, ndmin=2)
     except ValueError:
         frame = _cell_by_cell(path, rows, separator)
+    frame[np.abs(frame) >= NO_VALUE] = np.nan
     if separator == "," and not any("." in row for row in rows.values()):
         _refuse_split_decimals(path, frame)
     frame = frame[1:] if _is_axis(frame) else frame
     frame = frame[:, 1:] if _is_axis(frame.T) else frame
-    with np.errstate(over="ignore"):
-        return frame.astype(np.float32)
+    return frame.astype(np.float32)
 
 
 def _is_label(row: str, separator: str) -> bool:

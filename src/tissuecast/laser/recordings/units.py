@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tissuecast.core.errors import InputError
-from tissuecast.laser.recordings.clips import KELVIN, Clip, NotThermal
+from tissuecast.laser.recordings.clips import KELVIN, NO_VALUE, Clip, NotThermal
 
 SCALES = {"C": (1.0, 0.0), "K": (1.0, -KELVIN), "F": (5 / 9, -160 / 9)}
 """The gain and offset from each unit to °C."""
@@ -68,7 +68,7 @@ def _require_celsius(clip: Clip) -> None:
     if "full_count" in clip.attrs:
         raise _needs_scale(clip.path)
     frame = clip.read(np.array([0]))
-    values = frame[np.isfinite(frame)]
+    values = frame[np.abs(frame) < np.float32(NO_VALUE)]
     if values.size and (median := np.median(values)) > _HOTTEST_SCENE_C:
         raise InputError(
             f"{clip.path}: the typical value is {median:.0f} and no unit is stated, which looks "
@@ -94,9 +94,9 @@ def _converted(
     frames = _scaled(stored, gain, offset)
     if counts and not stored.all():
         frames[stored == 0] = np.nan
-    # Programs mark a missing pixel with -9999, absolute zero or infinity.
-    if not (frames.min() > -KELVIN + 0.01 and frames.max() < np.inf):
-        frames[(frames <= -KELVIN + 0.01) | np.isinf(frames)] = np.nan
+    # Programs mark a missing pixel with -9999 or absolute zero too.
+    if not (frames.min() > -KELVIN + 0.01 and frames.max() < NO_VALUE):
+        frames[(frames <= -KELVIN + 0.01) | (frames >= NO_VALUE)] = np.nan
     return frames
 
 
