@@ -117,7 +117,14 @@ def test_who_is_outside_the_evidence(age, name, site, before, volume, reason):
 
 def test_the_files_shown_in_the_manual_are_read(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/skin-files.md").read_text(encoding="utf-8")
-    *fills, case = re.findall(r"```(?:csv|toml)\n(.*?)```", manual, re.DOTALL)
+    *fills, case, visits, table = re.findall(r"```(?:csv|toml)\n(.*?)```", manual, re.DOTALL)
     for text, volumes in zip(fills, [(15, 20, 23, 23), (15, 20.5, 18.5, 18.5)], strict=True):
         (tmp_path / "lower-face.csv").write_text(text)
         assert read(tmp_path, case).placements[0].protocol.volumes_ml == volumes
+    (tmp_path / "both.csv").write_text(table)
+    expander = "[[expander]]\nwidth_mm = 30\nlength_mm = 60\n"
+    for keys in (
+        f"days = [0, 49]\nvolumes_ml = [15, 30]\n{visits}",
+        'fills = "both.csv"\nvisits = "both.csv"',
+    ):
+        assert len(read(tmp_path, expander + keys).placements[0].visits) == 2

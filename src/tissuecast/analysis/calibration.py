@@ -12,12 +12,12 @@ from scipy import special
 from tissuecast.analysis import models, scrambles, tempering
 from tissuecast.analysis import observations as measured
 from tissuecast.analysis.columns import Array
-from tissuecast.analysis.estimate import tails
 from tissuecast.analysis.models import Answer, Model, Running, SurrogateLike
 from tissuecast.analysis.observations import Misfit, Observation
 from tissuecast.analysis.screening import Screen
 from tissuecast.analysis.tempering import POPULATIONS
 from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.limits import tails
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.space import Space
 

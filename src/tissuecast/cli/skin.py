@@ -1,16 +1,16 @@
 """`tissuecast skin`: simulate, forecast, calibrate and plan."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
-from cyclopts import App, Group, Parameter
+from cyclopts import Parameter
 
 from tissuecast import skin
-from tissuecast.cli.destination import Destination
-from tissuecast.cli.options import Json, Out
-from tissuecast.cli.printing import note, print_json, print_table
+from tissuecast.cli.options import Json, Out, commands, given
+from tissuecast.cli.output import Output
+from tissuecast.cli.printing import print_table
 from tissuecast.cli.progress import announce_compiling, show_progress
 from tissuecast.cli.skin_options import (
     ExpanderOptions,
@@ -18,7 +18,6 @@ from tissuecast.cli.skin_options import (
     PatientOptions,
     RunOptions,
     SafetyOptions,
-    given,
     is_case_file,
     make_candidate,
     make_case,
@@ -30,12 +29,7 @@ from tissuecast.core.errors import InputError
 
 Result = TypeVar("Result")
 
-app = App(
-    name="skin",
-    help="Skin growing over a tissue expander.",
-    group_parameters=Group("Options", sort_key=0),
-    group_arguments=Group("Arguments", sort_key=-1),
-)
+app = commands("skin", "Skin growing over a tissue expander.")
 
 
 @app.command
@@ -73,27 +67,21 @@ def simulate(
 
     (placement,) = case.placements
     expander, tissue = realise(placement.expander, given(known))
-    study = ("simulate", case, model)
-    destination = (
-        Destination.claim(out, study=study, names=skin_files.OF_SIMULATION) if out else None
-    )
+    files = skin_files.FILES["simulation"]
+    output = Output.claim("simulation", files, (case, model), out, json, usual=None)
     with show_progress() as progress, announce_compiling():
         result = skin.simulate(
             expander, placement.protocol, tissue, model=model, fields=bool(out), progress=progress
         )
     last = {name: float(result[name][-1]) for name in ("day", "volume_ml", *skin.OUTPUTS)}
     summary = {"model": model, **last}
-    if destination:
-        with destination.writing() as folder:
-            skin_files.write_simulation(folder, case.name, expander, tissue, result, summary)
-    if json:
-        print_json(summary)
-    else:
+    skin_files.write_simulation(output, case.name, expander, tissue, result, summary)
+    if not json:
         print_table(
             [f"Day {last['day']:g}, {last['volume_ml']:g} ml", model],
             ([name, words.figure(each, last[each])] for each, name in words.OUTPUT_NAMES.items()),
         )
-    _point_to_report(destination)
+    output.finish(summary)
 
 
 @app.command
@@ -121,10 +109,10 @@ def forecast(
     """
     work = partial(skin.forecast, make_case(file, sizes, known, patient))
 
-    from tissuecast.cli.skin_files import OF_FORECAST, write_forecast
+    from tissuecast.cli.skin_files import write_forecast
     from tissuecast.cli.skin_printing import print_forecast
 
-    _answer(file, work, running, out, json, OF_FORECAST, write_forecast, print_forecast)
+    _answer(file, work, running, out, json, "forecast", write_forecast, print_forecast)
 
 
 @app.command
@@ -152,10 +140,10 @@ def calibrate(
     require_with_fills(file, ["visits"], patient)
     work = partial(skin.calibrate, make_case(file, sizes, known, patient))
 
-    from tissuecast.cli.skin_files import OF_CALIBRATION, write_calibration
+    from tissuecast.cli.skin_files import write_calibration
     from tissuecast.cli.skin_printing import print_calibration
 
-    _answer(file, work, running, out, json, OF_CALIBRATION, write_calibration, print_calibration)
+    _answer(file, work, running, out, json, "calibration", write_calibration, print_calibration)
 
 
 @app.command
@@ -212,11 +200,11 @@ def plan(
         instead_of=instead_of,
     )
 
-    from tissuecast.cli.skin_files import OF_PLAN, write_plan
+    from tissuecast.cli.skin_files import write_plan
     from tissuecast.cli.skin_printing import print_plan
 
     with naming_plan_options():
-        _answer(file, work, running, out, json, OF_PLAN, write_plan, print_plan)
+        _answer(file, work, running, out, json, "plan", write_plan, print_plan)
 
 
 def _answer(
@@ -225,28 +213,18 @@ def _answer(
     running: RunOptions | None,
     out: Path | None,
     json: bool,
-    names: Sequence[str],
-    write: Callable[[Path, Result], None],
-    show: Callable[[Result, bool], None],
+    kind: str,
+    write: Callable[[Output, Result], None],
+    show: Callable[[Output, Result], None],
 ) -> None:
-    """Claim a folder for the files `names`, do the work, write them, and print the result."""
+    """Claim a folder for this `kind` of result, do the work, write its files, and print it."""
+    from tissuecast.cli.skin_files import FILES
     from tissuecast.core.documents import located
 
-    command, settings = work.func.__name__, vars(running or RunOptions())
-    study = command, work.args, work.keywords, settings | {"workers": None}
-    destination = Destination.claim(out, study=study, names=names) if out else None
-    if not (out or json):
-        folder = Path(f"{file.stem}-{command}")
-        destination = Destination.first_free(folder, study=study, names=names)
+    settings = vars(running or RunOptions())
+    study = work.args, work.keywords, settings | {"workers": None}
+    output = Output.claim(kind, FILES[kind], study, out, json, f"{file.stem}-{work.func.__name__}")
     with located(str(file)), show_progress() as progress, announce_compiling():
         result = work(**settings, progress=progress)
-    if destination:
-        with destination.writing() as folder:
-            write(folder, result)
-    show(result, json)
-    _point_to_report(destination)
-
-
-def _point_to_report(destination: Destination | None) -> None:
-    if destination:
-        note(f"Report: {destination.folder / 'report.html'}")
+    write(output, result)
+    show(output, result)

@@ -1,68 +1,71 @@
 """The files that the skin commands write."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import xarray as xr
 
 from tissuecast import skin
-from tissuecast.cli.printing import to_json
+from tissuecast.cli.output import Output
+from tissuecast.cli.spreadsheets import run_table
 from tissuecast.report import skin as pages
 from tissuecast.skin.plans import OVERRIDE, Plan
 from tissuecast.skin.results import Calibration, ExpanderForecast, Forecast
 
-OF_SIMULATION = ("simulation.json", "curves.csv", "fields", "report.html")
-_OF_OUTCOMES = ("curves.csv", "draws.csv", "runs.csv", "fields", "report.html")
-OF_FORECAST = ("forecast.json", *_OF_OUTCOMES)
-OF_CALIBRATION = ("calibration.json", "posterior.csv", *_OF_OUTCOMES)
-OF_PLAN = ("plan.json", "planned.toml", "report.html")
-
+_OF_OUTCOMES = ("curves.csv", "draws.csv", "runs.csv", "fields")
+# Beside the report and the JSON, what each kind of result writes.
+FILES = {
+    "simulation": ("curves.csv", "fields"),
+    "forecast": _OF_OUTCOMES,
+    "calibration": ("posterior.csv", *_OF_OUTCOMES),
+    "plan": ("planned.toml",),
+}
 _DIGITS = "%.6g"
 
 
 def write_simulation(
-    folder: Path,
+    output: Output,
     name: str,
     expander: skin.Expander,
     tissue: skin.Skin,
     result: xr.Dataset,
     summary: object,
 ) -> None:
-    _write_report(
-        folder, pages.simulation_page(name, expander, tissue, result), "simulation", summary
-    )
-    columns = ("day", "volume_ml", *skin.OUTPUTS, "height_mm")
-    curves = pd.DataFrame({column: result[column].values for column in columns})
-    curves.to_csv(folder / "curves.csv", index=False, float_format=_DIGITS)
-    if "position_mm" in result:
-        (folder / "fields").mkdir()
-        skin.write_fields(result, folder / "fields" / "skin.pvd")
+    def files(folder: Path) -> None:
+        columns = ("day", "volume_ml", *skin.OUTPUTS, "height_mm")
+        curves = pd.DataFrame({column: result[column].values for column in columns})
+        curves.to_csv(folder / "curves.csv", index=False, float_format=_DIGITS)
+        if "position_mm" in result:
+            (folder / "fields").mkdir()
+            skin.write_fields(result, folder / "fields" / "skin.pvd")
+
+    output.write(summary, partial(pages.simulation_page, name, expander, tissue, result), files)
 
 
-def write_forecast(folder: Path, forecast: Forecast) -> None:
-    _write_report(folder, pages.forecast_page(forecast), "forecast", forecast.to_dict())
-    _write_outcomes(folder, forecast)
+def write_forecast(output: Output, forecast: Forecast) -> None:
+    files = partial(_write_outcomes, forecast=forecast)
+    output.write(forecast.to_dict(), partial(pages.forecast_page, forecast), files)
 
 
-def write_calibration(folder: Path, calibration: Calibration) -> None:
-    _write_report(folder, pages.calibration_page(calibration), "calibration", calibration.to_dict())
-    _write_outcomes(folder, calibration.forecast)
-    # Each column starts with a parameter's name, so no user's text can open a formula.
-    draws = calibration.forecast.totals.inputs.rename_axis("draw")
-    draws.to_csv(folder / "posterior.csv", float_format=_DIGITS)
+def write_calibration(output: Output, calibration: Calibration) -> None:
+    def files(folder: Path) -> None:
+        _write_outcomes(folder, calibration.forecast)
+        # Each column starts with a parameter's name, so no user's text can open a formula.
+        draws = calibration.forecast.totals.inputs.rename_axis("draw")
+        draws.to_csv(folder / "posterior.csv", float_format=_DIGITS)
+
+    output.write(calibration.to_dict(), partial(pages.calibration_page, calibration), files)
 
 
-def write_plan(folder: Path, plan: Plan) -> None:
-    _write_report(folder, pages.plan_page(plan), "plan", plan.to_dict())
-    if case := plan.planned_case:
-        warning = f"# Fills after day {plan.goal.today:g} are planned, not made. {OVERRIDE}\n"
-        (folder / "planned.toml").write_text(warning + skin.case_text(case), encoding="utf-8")
+def write_plan(output: Output, plan: Plan) -> None:
+    def files(folder: Path) -> None:
+        if case := plan.planned_case:
+            warning = f"# Fills after day {plan.goal.today:g} are planned, not made. {OVERRIDE}\n"
+            (folder / "planned.toml").write_text(warning + skin.case_text(case), encoding="utf-8")
 
-
-def _write_report(folder: Path, page: str, kind: str, summary: object) -> None:
-    (folder / "report.html").write_text(page, encoding="utf-8")
-    (folder / f"{kind}.json").write_text(to_json(summary), encoding="utf-8")
+    output.write(plan.to_dict(), partial(pages.plan_page, plan), files)
 
 
 def _write_outcomes(folder: Path, forecast: Forecast) -> None:
@@ -100,13 +103,7 @@ def _draws(expander: ExpanderForecast) -> pd.DataFrame:
 
 
 def _runs(expander: ExpanderForecast) -> pd.DataFrame:
-    runs = expander.runs
-    failed = runs.failures.drop(columns="transient").rename(columns={"reason": "failure"})
-    return (
-        pd.concat([runs.inputs.join(_last_day(runs.outputs)), failed])
-        .sort_index()
-        .rename_axis("run")
-    )
+    return run_table(expander.runs, _last_day(expander.runs.outputs))
 
 
 def _last_day(outputs: xr.Dataset) -> pd.DataFrame:

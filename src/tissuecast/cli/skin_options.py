@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from cyclopts import Group, Parameter, validators
 
 from tissuecast import skin
-from tissuecast.cli.options import Seed, Workers
+from tissuecast.cli.options import Seed, Workers, flag, given
 from tissuecast.core.errors import InputError
 
 
@@ -112,7 +112,7 @@ def make_case(
     if is_case_file(file):
         for name in given(sizes) | given(known) | given(patient):
             raise InputError(
-                f"{file}: {_flag(name)} goes with a fills file. A case file describes its own "
+                f"{file}: {flag(name)} goes with a fills file. A case file describes its own "
                 "expanders, skin and defects, so set it there."
             )
         return skin.read_case(file)
@@ -137,7 +137,7 @@ def require_with_fills(file: Path, names: Sequence[str], *groups: object) -> Non
     for name in () if is_case_file(file) else names:
         if not any(name in given(group) for group in groups):
             raise InputError(
-                f"{file}: {_flag(name)} is missing. With a fills file, this command needs it."
+                f"{file}: {flag(name)} is missing. With a fills file, this command needs it."
             )
 
 
@@ -177,16 +177,6 @@ def read_days(texts: list[str]) -> list[float]:
         ) from None
 
 
-def given(options: object) -> dict:
-    """The options of one group that were given."""
-    values = vars(options) if options else {}
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 @contextmanager
 def naming_plan_options() -> Iterator[None]:
     """Make a message speak of a plan's options, where the library speaks of arguments."""
@@ -195,7 +185,7 @@ def naming_plan_options() -> Iterator[None]:
         yield
     except InputError as error:
         pattern = rf"(?:^|(?<=: ))(?:{names})(?= is )"
-        raise InputError(re.sub(pattern, lambda name: _flag(name[0]), str(error))) from None
+        raise InputError(re.sub(pattern, lambda name: flag(name[0]), str(error))) from None
 
 
 @contextmanager
@@ -208,5 +198,5 @@ def _naming_options(file: Path, **renamed: str) -> Iterator[None]:
     except InputError as error:
         # A one-word name is a field only where it opens the message.
         pattern = rf"^(?:{names})\b|\b(?=[a-z]+_)(?:{names})\b"
-        message = re.sub(pattern, lambda name: _flag(renamed.get(name[0], name[0])), str(error))
+        message = re.sub(pattern, lambda name: flag(renamed.get(name[0], name[0])), str(error))
         raise InputError(f"The options for {file}: {message}") from None

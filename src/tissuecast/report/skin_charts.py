@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tissuecast.analysis.outcomes import Outcomes
-from tissuecast.report.page import COLOURS, INK, MUTED, label, new_figure, tint
+from tissuecast.report.page import COLOURS, INK, MUTED, add_band, label, new_figure, tint
 from tissuecast.report.skin_words import OUTPUT_NAMES, PARAMETER_NAMES, percent
 from tissuecast.skin.results import ExpanderForecast, Forecast
 
@@ -35,16 +35,7 @@ def add_curve(
     """Draw a line, over its band from low to high."""
     x = np.asarray(x)
     if band:
-        figure.add_scatter(
-            x=np.r_[x, x[::-1]],
-            y=np.r_[np.asarray(band[0]), np.asarray(band[1])[::-1]],
-            mode="none",
-            fill="toself",
-            fillcolor=tint(colour, 0.16),
-            legendgroup=name,
-            showlegend=False,
-            hoverinfo="skip",
-        )
+        add_band(figure, x, *band, colour, name)
     figure.add_scatter(
         x=x,
         y=np.asarray(y),

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Mapping
 
+from tissuecast.core.limits import Known
 from tissuecast.report import skin_visit_words
 from tissuecast.report.skin_names import PARAMETER_NAMES as PARAMETER_NAMES
 from tissuecast.report.skin_names import Table
-from tissuecast.skin.case import Case, Known
+from tissuecast.skin.case import Case
 from tissuecast.skin.model.expanders import Crescent, Expander, Round
 from tissuecast.skin.results import TOTALS, Calibration, Forecast
 from tissuecast.skin.visit_fit import VisitFit

@@ -1,21 +1,17 @@
 """A patient's case: the expanders, what is known of the skin, and the defects to cover."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from numbers import Real
 from typing import Any
 
 from tissuecast.core.errors import InputError
+from tissuecast.core.limits import Known, as_known, ends_of
 from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.limits import require
 from tissuecast.skin.model.protocol import Protocol
 from tissuecast.skin.model.tissue import Skin
 from tissuecast.skin.visits import MOST_MEASUREMENTS, Visit
-
-Known = float | tuple[float, float]
-"""A number fixes a quantity. A pair is a uniform range."""
 
 OWN_PARAMETERS = ("empty_height_mm", "wall_n_per_mm", "margin_mm", "thickness_mm")
 PARAMETERS = tuple(dict.fromkeys([*(each.name for each in fields(Skin)), *OWN_PARAMETERS]))
@@ -83,8 +79,8 @@ class Defect:
     def __post_init__(self) -> None:
         for name, most in (("area_cm2", 10_000), ("width_mm", 1000)):
             if name == "area_cm2" or self.width_mm is not None:
-                object.__setattr__(self, name, _known(name, getattr(self, name)))
-                for end in _ends(getattr(self, name)):
+                object.__setattr__(self, name, as_known(name, getattr(self, name)))
+                for end in ends_of(getattr(self, name)):
                     _require_positive(name, end, most)
         names = (self.expanders,) if isinstance(self.expanders, str) else tuple(self.expanders)
         object.__setattr__(self, "expanders", names)
@@ -152,26 +148,10 @@ def parameters(given: Mapping[str, Any], allowed: Sequence[str]) -> dict[str, Kn
     for name, value in given.items():
         if name not in allowed:
             raise InputError(f'"{name}" cannot be set here; expected one of {", ".join(allowed)}.')
-        checked[name] = _known(name, value)
-        for end in _ends(checked[name]):
+        checked[name] = as_known(name, value)
+        for end in ends_of(checked[name]):
             require(name, end)
     return checked
-
-
-def _known(name: str, value: Any) -> Known:
-    ends = list(value) if isinstance(value, list | tuple) else [value, value]
-    numbers = all(isinstance(end, Real) and not isinstance(end, bool) for end in ends)
-    if not (numbers and len(ends) == 2 and -math.inf < ends[0] <= ends[1] < math.inf):
-        raise InputError(
-            f"{name} is {value!r:.60}; expected a number without quotes or a unit, or a range "
-            "with its lower end first, such as [1.5, 2.5]."
-        )
-    low, high = map(float, ends)
-    return low if low == high else (low, high)
-
-
-def _ends(value: Known) -> tuple[float, ...]:
-    return value if isinstance(value, tuple) else (value,)
 
 
 def _require_positive(name: str, value: float, most: float) -> None:

@@ -9,7 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from tissuecast.core.designs import latin_hypercube
-from tissuecast.skin.case import Case, Known
+from tissuecast.core.limits import Known
+from tissuecast.skin.case import Case
 from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.mesh import Resolution
 from tissuecast.skin.model.protocol import Protocol

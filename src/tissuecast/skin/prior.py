@@ -4,7 +4,8 @@ from dataclasses import fields, replace
 from typing import Any, Literal
 
 from tissuecast.core.errors import InputError
-from tissuecast.skin.case import OWN_PARAMETERS, PARAMETERS, Case, Known, Placement
+from tissuecast.core.limits import Known
+from tissuecast.skin.case import OWN_PARAMETERS, PARAMETERS, Case, Placement
 from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.tissue import Skin
 

@@ -10,7 +10,8 @@ import xarray as xr
 
 from tissuecast.analysis.outcomes import Outcomes
 from tissuecast.core.ensemble import Ensemble
-from tissuecast.skin.case import Case, Known, Placement
+from tissuecast.core.limits import Known
+from tissuecast.skin.case import Case, Placement
 from tissuecast.skin.emulation import Emulator
 from tissuecast.skin.model.expanders import Round
 from tissuecast.skin.prior import Prior
