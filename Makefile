@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/tissuecast skin forecast demo/patient-1.toml --out demo/patient-1-forecast
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

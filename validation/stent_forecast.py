@@ -4,7 +4,7 @@
 
 Two forecasts on fresh points and seeds are set beside the 960 runs of `validation.stent_study`: the
 default one, and one made to lean on a cheap model whose own mean is about a fifth too low. Then
-each is drawn again and again from the stored runs. Runs are stored, so the script resumes.
+each is drawn again and again from the first 480 of those. Runs are stored, so the script resumes.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from validation.stent_runs import SAMPLES, STORE, Replay, estimates, final_areas
 
 WRONG = stent.Restenosis(flow=stent.Poiseuille(), wall=stent.Wall(reach=1.22))
 MULTI_FIDELITY_RUNS = (256, 64)
-DRAWS = 1000
+RESAMPLED, DRAWS = 480, 1000
 
 
 def agreement(forecast, reference):
@@ -42,16 +42,17 @@ if __name__ == "__main__":
     with show_progress() as progress:
         options = vars(parser.parse_args()) | {"store": STORE, "progress": progress}
         true = stent.sample(None, SAMPLES, **options)
-        wrong = stent.sample(stent.Case(model=WRONG), SAMPLES, **options)
+        paired = stent.sample(None, RESAMPLED, **options)
+        wrong = stent.sample(stent.Case(model=WRONG), RESAMPLED, **options)
         forecasts = {
             "Default": stent.forecast(seed=2, **options),
             "Multi-fidelity": stent.forecast(
                 runs=MULTI_FIDELITY_RUNS, cheap=WRONG, seed=3, **options
             ),
         }
-    bias = final_areas(wrong).mean() / final_areas(true).mean() - 1
+    bias = final_areas(wrong).mean() / final_areas(paired).mean() - 1
     print(f"The wrong model's own mean is off by {bias:.1%}.")
-    reference, replay = estimates(stent.Forecast(stent.Case(), true)), Replay(true, wrong)
+    reference, replay = estimates(stent.Forecast(stent.Case(), true)), Replay(paired, wrong)
     for name, forecast in forecasts.items():
         print(f"\n{name}, with {forecast.counts} cheap and true runs")
         print(agreement(forecast, reference).round(4).to_string())

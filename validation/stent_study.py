@@ -17,7 +17,7 @@ from tissuecast.stent.model.limits import RESTENOSIS_MM2
 from validation.stent_runs import SAMPLES, STORE, final_areas, shown
 
 STRUT_PAIRS = 96
-COMPARED = {SAMPLES: ["scheduled", "poiseuille"], 192: ["on-demand", "nearest-1", "nearest-2"]}
+COMPARED = {SAMPLES: ["scheduled", "poiseuille"], 96: ["on-demand", "nearest-1", "nearest-2"]}
 
 
 def reference(**options):
