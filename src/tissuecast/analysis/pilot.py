@@ -136,7 +136,7 @@ def _left_by_sobol(n: Rows, inputs: int) -> Array:
 
 
 def _counts(least: int, most: float) -> Rows:
-    return np.arange(least, _rounded(most, least) + 1, SCRAMBLES)
+    return np.arange(least, int(_rounded(most, least)) + 1, SCRAMBLES)
 
 
 def _rounded(runs: float | Array, least: int | Rows) -> Rows:

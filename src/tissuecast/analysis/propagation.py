@@ -67,7 +67,7 @@ def propagate(
             raise InputError(
                 "For a list of models give either runs=(cheap, costly) or budget= in seconds."
             )
-        cheap, costly = _two_ledgers(model, space, seed, running)
+        cheap, costly = _two_ledgers(cast(Sequence[Model], model), space, seed, running)
         if budget is not None:
             models.check_prices(budget, costs, 2)
             counts = pilot.split(cheap, costly, budget, costs)

@@ -2,7 +2,7 @@
 
 import math
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tissuecast.core.errors import InputError
 
@@ -26,7 +26,7 @@ class Limit(NamedTuple):
 
 def as_known(name: str, value: object) -> Known:
     """`value`, the quantity `name`, as one number or as a pair that rises."""
-    ends = list(value) if isinstance(value, list | tuple) else [value, value]
+    ends: list[Any] = list(value) if isinstance(value, list | tuple) else [value, value]
     numbers = all(isinstance(end, Real) and not isinstance(end, bool) for end in ends)
     if not (numbers and len(ends) == 2 and -math.inf < ends[0] <= ends[1] < math.inf):
         raise InputError(

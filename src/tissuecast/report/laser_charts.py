@@ -121,7 +121,7 @@ def picture(frame: xr.DataArray, unit: str, title: str = "°C", **colours: Any) 
 def side_by_side(frame: xr.Dataset, model: str, unit: str) -> dict[str, go.Figure]:
     """One time's `measured` and `model` on one scale, and their `residual`."""
     both = frame[["measured", model]].to_array()
-    scale = {"zmin": float(both.min()), "zmax": float(both.max())}
+    scale: dict[str, Any] = {"zmin": float(both.min()), "zmax": float(both.max())}
     return {
         "Measured": picture(frame["measured"], unit, **scale),
         model.capitalize(): picture(frame[model], unit, **scale),
@@ -152,12 +152,12 @@ def damage_maps(maps: xr.Dataset) -> dict[str, go.Figure]:
     maps = warm_part(maps)
     harmed = np.flatnonzero(maps["damage_high"].max(["y", "x"]) > 0.01)
     maps = maps.isel(z=slice(max(harmed.max(initial=0) + 3, 8)))
-    row = int(np.log1p(maps["damage_high"]).sum("z").max("x").values.argmax())
+    row = int(xr.apply_ufunc(np.log1p, maps["damage_high"]).sum("z").max("x").values.argmax())
     above = _damage(maps[["damage", "damage_high"]].max("z"), "y", "y, mm")
     section = _damage(maps.isel(y=row), "z", "Depth, mm")
     if "crater_mm" in maps and maps["crater_mm"].any():
-        style = {"fill": "tozeroy", "fillcolor": "#dfe5ea", "line": {"color": MUTED, "width": 1}}
-        curve(section, maps["crater_mm"][row], "Crater", MUTED, showlegend=True, **style)
+        curve(section, maps["crater_mm"][row], "Crater", MUTED, showlegend=True)
+        section.data[-1].update(fill="tozeroy", fillcolor="#dfe5ea", line_width=1)
     return {
         "From above": above.update_xaxes(constrain="domain").update_yaxes(scaleanchor="x"),
         f"In section, at y = {float(maps['y'][row]):.2f} mm": section,

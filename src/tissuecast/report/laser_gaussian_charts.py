@@ -90,9 +90,10 @@ def profile(frame: xr.Dataset, unit: str) -> go.Figure:
     """The rise along the incision, its fit, and the Gaussians that make that up."""
     figure = _along("Rise, K", unit)
     shapes = bells(frame["s"].values, frame["centre"].values, frame["sigma"].values)
+    thin = {"color": tint(MUTED, 0.6), "width": 1}
     for values in frame["amplitude"].values[:, None] * shapes:
-        thin = {"line": {"color": tint(MUTED, 0.6), "width": 1}, "showlegend": False}
-        curve(figure, frame["fitted"].copy(data=values), "A Gaussian", MUTED, **thin)
+        part = frame["fitted"].copy(data=values)
+        curve(figure, part, "A Gaussian", MUTED, line=thin, showlegend=False)
     curve(figure, frame["fitted"], "Sum", MODEL)
     return curve(figure, frame["measured"], "Measured", MEASURED, dots=True)
 

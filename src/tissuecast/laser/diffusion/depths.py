@@ -59,7 +59,7 @@ class Depths:
         )
         self._share = model.share
         # Another diffusivity also changes how much heat is at a depth, even where it is level.
-        self._buried = DEPTH_DOUBT**2 * (self.depths_mm > 0)
+        self._buried = np.where(self.depths_mm > 0, DEPTH_DOUBT**2, 0.0)
         shape = (len(self.depths_mm), *block.surface.shape)
         self._fluence, self._crater_mm = np.zeros(shape[1:]), 0.0
         self._probes = self._aim()

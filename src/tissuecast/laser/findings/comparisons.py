@@ -112,7 +112,7 @@ class Review:
         model, fit = self.model, self.fit.to_dict()
         others = [summaries.recording_cautions(video, 0) for video, _ in self.recordings[1:]]
         cautions = [*fit.pop("cautions"), *(each for own in others for each in own), *model.notes]
-        summary = {
+        summary: Summary = {
             "method": model.method,
             "held_out_rmse_k": dict(model.held_out),
             "recordings": [summaries.of_recording(video) for video, _ in self.recordings],

@@ -67,7 +67,7 @@ def of_constants(constants: xr.Dataset) -> Summary:
 def hottest(mean: xr.DataArray, sd: xr.DataArray) -> xr.Dataset:
     """The hottest pixel of each frame, as `mean`, with the `low` and `high` of its 95% band."""
     pixel = mean.argmax(["y", "x"])
-    peak, spread = (each.isel(pixel).drop_vars(["y", "x"]) for each in (mean, sd))  # type: ignore[arg-type]
+    peak, spread = (each.isel(pixel).drop_vars(["y", "x"]) for each in (mean, sd))
     return xr.Dataset({"mean": peak, "low": peak - Z_95 * spread, "high": peak + Z_95 * spread})
 
 

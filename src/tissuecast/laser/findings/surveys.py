@@ -128,7 +128,7 @@ def _with_scan(
     found = replace(found, scan=scan, scan_errors=scan_errors(scan, counts))
     if again is None:
         return found
-    checks = {}
+    checks: dict[int, xr.Dataset] = {}
     for count in counts:
         progress("Validating", len(checks), len(counts))
         checks[count] = validate_scan(learn_scan([(found.video, exposure)], count), again, exposure)

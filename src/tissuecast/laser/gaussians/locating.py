@@ -22,7 +22,7 @@ def mask_spikes(frame: Frame, before: Frame, after: Frame, ambient: float, noise
             tops[j] = calm if calm > tops[j] else tops[j]
     rise = 0.0
     for top in tops:
-        rise = max(rise, top - ambient)
+        rise = max(rise, float(top) - ambient)
     jump, half = np.float32(max(rise / 4, 8 * noise)), np.float32(ambient + rise / 2)
     spikes = core = 0
     for i in range(rows if rise > 10 * noise else 0):

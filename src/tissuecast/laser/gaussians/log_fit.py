@@ -6,7 +6,7 @@ rise = A·exp(-(x - μx)²/2σx² - (y - μy)²/2σy²).
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tissuecast.core.errors import InputError
 from tissuecast.core.progress import Progress, silent
@@ -48,7 +48,7 @@ def surfaces(alpha: Array, y: Array, x: Array) -> Array:
     return down[:, :, None] * across[:, None, :]
 
 
-def frame_errors(frames: Array, fitted: Array) -> tuple[Array, Array]:
+def frame_errors(frames: NDArray[np.floating], fitted: Array) -> tuple[Array, Array]:
     """Each frame's mean square error, and that over the frame's variance. NaN is left out."""
     seen = np.isfinite(frames).reshape(len(frames), -1)
     values = np.where(seen, frames.reshape(seen.shape), 0)

@@ -153,7 +153,7 @@ def first_fields(pairs: Sequence[Pair], hottest_c: float) -> dict[str, Any]:
     }
 
 
-def spread(model: ReplayModel, pairs: Sequence[Pair], most_frames: int = 40) -> dict[str, float]:
+def spread(model: ReplayModel, pairs: Sequence[Pair], most_frames: int = 40) -> dict[str, Any]:
     """`floor_k` and `share`, from a sample of the frames that `model` learned from."""
     rises, errors = [], []
     for video, exposure in pairs:
