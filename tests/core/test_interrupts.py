@@ -58,3 +58,29 @@ def test_a_run_that_turns_ctrl_c_into_an_error_is_not_stored_as_failed(tmp_path)
     with pytest.raises(KeyboardInterrupt):
         tc.run(broken, design, **options)
     assert list(tmp_path.rglob("*.npz")) == []
+
+
+def test_ctrl_c_waits_for_a_call_to_llvm_to_return():
+    from llvmlite.binding import ffi
+
+    steps = []
+
+    def within():
+        press()
+        steps.append("returned")
+
+    def work():
+        with ctrl_c_heeded():
+            ffi.register_lock_callback(within, tuple)
+            try:
+                with ffi.lib._lock:
+                    pass
+            finally:
+                ffi.unregister_lock_callback(within, tuple)
+            for _ in range(1000):
+                time.sleep(0.01)
+            steps.append("went on")
+
+    with pytest.raises(KeyboardInterrupt):
+        work()
+    assert steps == ["returned"]

@@ -4,72 +4,80 @@ import _thread
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 from typing import Any
 
-_AGAIN_SECONDS = 0.05
+_AGAIN_SECONDS = 0.01
 
 
-@contextmanager
-def ctrl_c_held() -> Iterator[None]:
+def ctrl_c_held() -> AbstractContextManager[None]:
     """Ctrl-C takes effect only once the block has ended."""
-    with _presses(pass_on=False):
-        yield
+    return _presses(holds=lambda frame: True)
 
 
 @contextmanager
 def ctrl_c_heeded() -> Iterator[None]:
     """After Ctrl-C the block ends soon, and with `KeyboardInterrupt`, whatever became of the first.
 
-    Python drops an exception that is raised in a destructor or in a callback from C, as while Numba
-    compiles. An import or a compiled kernel turns it into an error of another kind.
+    Python drops an exception that is raised in a destructor, and an import or a compiled kernel
+    turns it into an error of another kind. Within Numba's calls to LLVM it can crash the process.
     """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
     hook, timers = sys.unraisablehook, []
 
-    def press_again(dropped: Any) -> None:
-        if isinstance(dropped.exc_value, KeyboardInterrupt):
-            timers.append(threading.Timer(_AGAIN_SECONDS, _thread.interrupt_main))
-            timers[-1].start()
-        else:
-            hook(dropped)
+    def press_again() -> None:
+        timers.append(threading.Timer(_AGAIN_SECONDS, _thread.interrupt_main))
+        timers[-1].start()
 
-    with _presses(pass_on=True) as watching:
+    def in_llvm(frame: FrameType | None) -> bool:
+        modules = (each.f_globals.get("__name__") for each, _ in traceback.walk_stack(frame))
+        if inside := any(str(name).startswith("llvmlite.binding") for name in modules):
+            press_again()
+        return inside
+
+    def dropped(what: Any) -> None:
+        if isinstance(what.exc_value, KeyboardInterrupt):
+            press_again()
+        else:
+            hook(what)
+
+    with _presses(holds=in_llvm):
         try:
-            if watching:
-                sys.unraisablehook = press_again
+            sys.unraisablehook = dropped
             yield
         finally:
-            if watching:
-                sys.unraisablehook = hook
+            sys.unraisablehook = hook
             for timer in timers:
                 timer.cancel()
 
 
 @contextmanager
-def _presses(pass_on: bool) -> Iterator[bool]:
-    """Note each Ctrl-C, and act on it at the end. Gives whether Ctrl-C can reach this thread."""
+def _presses(holds: Callable[[FrameType | None], bool]) -> Iterator[None]:
+    """Act on Ctrl-C at once unless the frame that it meets `holds` it, and else on exit."""
     handler = signal.getsignal(signal.SIGINT)
     if not callable(handler) or threading.current_thread() is not threading.main_thread():
-        yield False
+        yield
         return
-    usual: Callable[[int, FrameType | None], Any] = handler
     pressed = False
 
     def note(number: int, frame: FrameType | None) -> None:
         nonlocal pressed
         pressed = True
-        if pass_on:
-            usual(number, frame)
+        if not holds(frame):
+            handler(number, frame)
 
     signal.signal(signal.SIGINT, note)
     try:
-        yield True
+        yield
     except KeyboardInterrupt:
         pressed = False
         raise
     finally:
-        signal.signal(signal.SIGINT, usual)
+        signal.signal(signal.SIGINT, handler)
         if pressed:
-            usual(signal.SIGINT, None)
+            handler(signal.SIGINT, None)
