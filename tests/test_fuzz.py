@@ -6,7 +6,11 @@ from validation.fuzz_targets import PARSERS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
+LEVEL = '\n[[level]]\nsolve = [["x", "{{ a }}"]]\noutputs = "y"\nruns = 2'
 FOUND = [
+    ("study", "times = [-1e308, 1e308]\ninputs.a.uniform = [0, 1]" + LEVEL),
+    ("study", "inputs.a.normal = { mean = 1, sd = 1e-320, within = [0, 3] }" + LEVEL),
+    ("study", "inputs.a.lognormal = { median = 1, sigma = 1e39 }" + LEVEL),
     ("table", "day,added_ml\n0,1e308\n1,1e308"),
     ("table", "start,end,power (kW)\n0,1,1e308"),
     ("table", "\u200b \u200b,\u200b \u200b\n1,2"),

@@ -33,7 +33,7 @@ from validation import flir_files
 EXAMPLES = files("tissuecast") / "examples"
 EXPANDER = Rectangle(width_mm=30, length_mm=60)
 PROTOCOL = replace(Protocol([0, 10, 20], [10, 15, 20]), start=date(2027, 4, 3))
-NUMBERS = ["0", "-1", "1e308", "-1e308", "1e-320", "nan", "inf", "9" * 18, "1e39"]
+NUMBERS = ["0", "-1", "1e308", "-1e308", "1e-320", "nan", "inf", "9" * 18, "1e39", "1e99", "1e-99"]
 
 
 class Parser(NamedTuple):
@@ -136,7 +136,8 @@ def case_seeds():
         b'[[defect]]\narea_cm2 = 4\nwidth_mm = 9\nexpanders = ["a"]\n'
     )
     yield (
-        b'[[expander]]\nshape = "crescent"\narea_cm2 = 30\nprojection_mm = 30\ndays = [0, 7]\n'
+        b'[[expander]]\nshape = "crescent"\nwidth_mm = 40\nlength_mm = 80\narea_cm2 = 20\n'
+        b"nominal_ml = 50\nprojection_mm = 30\nmargin_mm = 20\ndays = [0, 7]\n"
         b"volumes_ml = [5, 9]\nstart_date = 2027-04-03\n"
         b"visits = [{ date = 2027-04-05, height_mm = 5 }]\n"
     )
@@ -157,13 +158,14 @@ def study_seeds():
     level = b'[[level]]\nsolve = [["x", "{{ a }}", "{{ b }}"]]\noutputs = "y"\n'
     yield (
         b"times = [0, 1]\n[inputs]\na = { normal = { mean = 1, sd = 2, within = [0, 3] } }\n"
-        b"b = { lognormal = { median = 1, sigma = 1 } }\n" + level + b'points = "points.csv"\n'
+        b"b = { lognormal = { median = 1, sigma = 1 } }\n" + level + b"runs = 2\n"
         b'copy = "job.inp"\nsuccess_pattern = "a+"\nenvironment = { A = 1 }\nreplicates = 2\n'
     )
     yield (
         b"[inputs]\na = { triangular = [0, 1, 2] }\nb = { uniform = [0, 1] }\n"
         b'[accuracy]\ntarget = 0.1\nbudget = "2 h"\n' + level + b'cost = "1 s"\n'
     )
+    yield b"[inputs]\na.uniform = [0, 1]\nb.uniform = [0, 2]\n" + level + b'points = "points.csv"'
 
 
 def _without_comments(name):

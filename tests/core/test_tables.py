@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from tissuecast import InputError
 from tissuecast.core import grids
 from tissuecast.core.files import Upload
-from tissuecast.core.tables import LARGEST, read_table
+from tissuecast.core.limits import LARGEST
+from tissuecast.core.tables import read_table
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """The one reader of users' TOML files: into a pydantic model, or one clear message."""
 
 import difflib
+import math
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload, as_file, read_text
+from tissuecast.core.limits import LARGEST
 
 MOST_MB = 1
 MOST_DEPTH = 20
@@ -88,11 +90,16 @@ def entry(key: str, index: int, name: object = None) -> str:
 
 
 def _require_plain(key: str, value: object, depth: int) -> None:
-    """Refuse what tomllib lets through, but no number or file's name can hold."""
+    """Refuse what tomllib lets through, but would break arithmetic or a file's name."""
     if depth > MOST_DEPTH:
         raise InputError(_TOO_DEEP)
     if isinstance(value, int) and abs(value) >= 2**63:
         raise InputError(f"{key:.60} is too long for a whole number. Write it as in 1e20.")
+    size = abs(value) if isinstance(value, float) else 0
+    if 0 < size < 1 / LARGEST or LARGEST < size < math.inf:
+        raise InputError(
+            f"{key:.60} has {value:g}; expected 0, or a size from {1 / LARGEST:g} to {LARGEST:g}."
+        )
     if isinstance(value, str) and "\0" in value:
         raise InputError(f"{key:.60} holds the character \\u0000. Remove it.")
     if isinstance(value, dict):

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from tissuecast.core.errors import InputError
 
+LARGEST = 1e100
+"""Of a number in a user's file, so that sums, squares and changes of unit stay finite."""
+
 Known = float | tuple[float, float]
 """A fixed value, or the ends of a range in which every value is equally likely."""
 

@@ -15,9 +15,7 @@ from tissuecast.core.cells import Cell
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload, as_file
 from tissuecast.core.grids import Grid, find_table, read_grids, require_cells
-
-LARGEST = 1e100
-"""Of a number in a table, so that sums, squares and changes of unit stay finite."""
+from tissuecast.core.limits import LARGEST
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class Normal(Section):
 
 class Lognormal(Section):
     median: Positive
-    sigma: Positive
+    sigma: Annotated[Positive, Field(le=20)]
 
 
 class Input(Section):
