@@ -29,6 +29,14 @@ def test_a_new_exposure_is_predicted_five_times_better_than_by_replay(bench, new
     assert covered == pytest.approx(0.95, abs=0.025)
 
 
+def test_a_slow_video_of_a_spot_predicts_a_fast_scan_to_its_noise():
+    (video, shot), (scan_video, scan) = laser.example("spot"), laser.example("scan")
+    model = laser.learn([(video[::5], shot)], "diffusion")
+    predicted = model.predict(scan, scan_video["time"].values)["mean"].values
+    assert predicted.max() == pytest.approx(float(scan_video.max()), abs=0.8)
+    assert np.sqrt(np.mean((predicted - scan_video.values) ** 2)) < 0.115  # The noise is 0.1 K.
+
+
 def test_a_new_ablating_scan_is_predicted_better_than_by_replay(bench):
     x, y = bench.centre
     seen = Exposure.line(3, [(0, 0.4)], start=(x - 1.5, y), end=(x + 1.5, y), period_s=0.15)

@@ -19,6 +19,8 @@ from tissuecast.laser.model.tissues import Medium
 
 _MOST_SWITCHES = 400
 _ROOM_K = 300.0
+_SWEEP_S = 1 / 300
+"""A fast beam is followed in steps this short, however slow the video that was learned from."""
 
 
 class Constants(NamedTuple):
@@ -85,7 +87,7 @@ class Course:
     ) -> "Course":
         cell, _, first_s, longest_s = resolution
         jumps = schedule.switches(exposure, _MOST_SWITCHES)[0]
-        crossing_s = max(first_s, cell / max(exposure.speed, 1e-30))
+        crossing_s = max(min(first_s, _SWEEP_S), cell / max(exposure.speed, 1e-30))
         steps = schedule.steps(exposure, jumps, end_s, first_s, 0.15, min(longest_s, crossing_s))
         span_s = steps[-1] - steps[0]
         reach = 4 * math.sqrt(constants.diffusivity * span_s) + 4 * cell
