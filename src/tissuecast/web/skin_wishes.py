@@ -35,9 +35,8 @@ def read_request(request: Form) -> tuple[Case, dict[str, Any]]:
         "days": form.numbers("days") or None,
         "candidates": list(map(read_expander, rows)),
     }
-    last = wishes["today"] or max(
-        (each.protocol.days[-1] for each in being_filled(case)), default=0
-    )
+    if (last := wishes["today"]) is None:
+        last = max((each.protocol.days[-1] for each in being_filled(case)), default=0)
     if wishes["days"] and max(wishes["days"]) <= last:
         form.blame("days", f"Give days after day {last:g}, counted as the fills are.")
     if rows and len(filled) > 1:
