@@ -172,6 +172,19 @@ def test_fit_and_predict_as_the_manual_gives_them(command):
     main(["predict", "model.nc", "points.csv"])
 
 
+def test_a_table_in_another_unit_is_not_taken_for_the_fitted_one(command):
+    rows = "".join(f"{a},{2 * a}\n" for a in range(8))
+    for name, header in {"mm": "a (mm)", "cm": "a (cm)", "bare": "A"}.items():
+        Path(f"{name}.csv").write_text(f"{header},y\n{rows}")
+    command("fit mm.csv --inputs a --out model.nc")
+    for same in ("mm", "bare"):
+        assert command(f"predict model.nc {same}.csv")["outputs"]["y"]["mean"][3] == pytest.approx(
+            6, abs=0.01
+        )
+    for line in ("predict model.nc cm.csv", "fit mm.csv --cheap cm.csv --inputs a"):
+        assert 'named "a (mm)"; the header has "a (cm)"' in command(line, status=2)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -42,11 +42,11 @@ class Table:
         return f"{self.source}, row {self.rows[index]}"
 
     def column(self, name: str) -> str:
-        """The header that is `name`, or else differs only in letter case, spacing or a unit."""
+        """The header that is `name`, or differs only in case, spacing, or a unit that one lacks."""
         if name in self.columns:
             return name
-        wanted = words(name)
-        for form in (words, lambda header: words(re.sub(r"[(\[].*", "", header))):
+        full, bare = words(name), _unitless(name)
+        for form, wanted in ((words, full), (_unitless, full), (words, bare)):
             if len(found := [header for header in self.columns if form(header) == wanted]) == 1:
                 return found[0]
         raise InputError(
@@ -146,6 +146,10 @@ def words(name: str) -> tuple[str, ...]:
     """The words of a header, each once: "Volume (mL)" and "volume_ml" give the same."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", cells.fold(name))
     return tuple(dict.fromkeys(re.findall(r"[^\W_]+", spaced.casefold())))
+
+
+def _unitless(name: str) -> tuple[str, ...]:
+    return words(re.sub(r"[(\[].*", "", name))
 
 
 def read_table(

@@ -34,6 +34,7 @@ def read_runs(
             f"{costly.source}: the column {repeated[0]} is named twice among the inputs and "
             "outputs. Name each once."
         )
+    inputs, outputs = _with_units(costly, inputs), _with_units(costly, outputs)
     outputs = outputs or [
         name
         for name in costly.columns
@@ -46,6 +47,12 @@ def read_runs(
         )
     levels = [(_numbers(table, inputs), _shared(table, outputs)) for table in cheaper]
     return [*levels, (_numbers(costly, inputs), _numbers(costly, outputs))]
+
+
+def _with_units(table: Table, names: Sequence[str]) -> list[str]:
+    """A name takes its header's unit, so that a table in another unit does not match it."""
+    headers = {name: table.column(name) for name in names}
+    return [name if words(name) == words(header) else header for name, header in headers.items()]
 
 
 def _numbers(table: Table, names: Sequence[str]) -> pd.DataFrame:
