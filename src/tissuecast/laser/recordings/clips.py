@@ -44,7 +44,7 @@ class Clip:
     read: Callable[[NDArray[np.intp]], NDArray[Any]]
     unit: str | None = None
     stamps: Sequence[float] | None = None
-    times: Sequence[float] | None = None
+    times: Sequence[float] | NDArray[np.float64] | None = None
     attrs: Mapping[str, Any] = field(default_factory=dict)
     centres: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
     notes: Sequence[str] = ()

@@ -131,7 +131,8 @@ def read_recording(
     length = {"units": "mm" if pixel_mm else "pixels"}
     coords = {"time": ("time", seconds, {"units": "s"})}
     coords |= {name: (name, values, length) for name, values in centres.items()}
-    data = xr.Variable(DIMENSIONS, CopyOnWriteArray(LazilyIndexedArray(Frames(clips))))
+    lazy: Any = LazilyIndexedArray(Frames(clips))
+    data = xr.Variable(DIMENSIONS, CopyOnWriteArray(lazy))
     return xr.DataArray(data, coords, name="temperature", attrs=attrs)
 
 
@@ -232,4 +233,5 @@ def _centres(
         _LIMITS["pixel_mm"].require(f"{clip.path}: pixel_mm", held)
         pixel_mm = float(held)
     sizes = zip("yx", clip.shape, strict=True)
-    return {name: np.arange(size) * float(pixel_mm or 1) for name, size in sizes}, pixel_mm
+    step = np.float64(pixel_mm or 1)
+    return {name: np.arange(size, dtype=np.float64) * step for name, size in sizes}, pixel_mm

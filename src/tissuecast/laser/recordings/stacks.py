@@ -57,7 +57,7 @@ def open_tiff(path: Path, time_axis: int | None) -> Clip:
         if series.keyframe.ndim > 2 or time_axis:
             _require_small(path, series.shape)
             return _clip(path, partial(np.asarray, series.asarray()), time_axis or 0)
-        full = [each for each in tiff.series if not each.keyframe.is_reduced]
+        full: list[Any] = [each for each in tiff.series if not each.keyframe.is_reduced]
         if len(shapes := {each.keyframe.shape for each in full}) > 1:
             sizes = " and ".join(sorted("x".join(map(str, each[::-1])) for each in shapes)[:2])
             raise InputError(
@@ -70,7 +70,8 @@ def open_tiff(path: Path, time_axis: int | None) -> Clip:
         if max(ends) > path.stat().st_size:
             raise EOFError
         read = partial(_read_pages, path, manager, sorted(numbers))
-        return Clip(path, len(numbers), series.keyframe.shape, read, attrs=_full(series.dtype))
+        height, width = series.keyframe.shape
+        return Clip(path, len(numbers), (height, width), read, attrs=_full(series.dtype))
 
 
 def _is_cut(tiff: Any) -> bool:

@@ -56,7 +56,7 @@ def open_text(path: Path, shapes: dict[tuple[int, int], tuple[int, int]]) -> Cli
     counted = (sum(map(bool, layout.rows)), width)
     require_size(path, 1, counted)
     if counted not in shapes:
-        shapes[counted] = _frame(path, layout).shape  # type: ignore[assignment]
+        shapes[counted] = _frame(path, layout).shape
     clip = Clip(path, 1, shapes[counted], partial(_read, path, shapes[counted]))
     for line in layout.header:
         if setting := _SETTING.fullmatch(line[:_SAMPLE_CHARACTERS]):
