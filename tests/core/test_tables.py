@@ -219,3 +219,12 @@ def test_short_rows_under_a_wide_header_count_as_full_ones(table_of, monkeypatch
     monkeypatch.setattr(grids, "MOST_CELLS", 1000)
     with pytest.raises(InputError, match="over 1,000 cells"):
         table_of(",".join(f"x{i}" for i in range(100)) + "\n1,2" * 100)
+
+
+def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_laid_out(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["CA1048576"] = "day", "stray"
+    book.save(tmp_path / "book.xlsx")
+    monkeypatch.setattr(grids, "CalamineWorkbook", None)
+    with pytest.raises(InputError, match="over 4,000,000 cells"):
+        read_table(tmp_path / "book.xlsx")

@@ -22,6 +22,9 @@ MOST_UNPACKED_MB = 256
 MOST_CELLS = 4_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
+_COSTLY_CELLS = range(30_000_000, 100_000_001)
+"""For a sheet of this extent calamine takes gigabytes, and aborts if it cannot. It refuses more."""
+_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 _SAMPLE = 60
 """The rows that are looked at to find the separator and the header."""
 _SAMPLE_WIDTH = 2000
@@ -115,12 +118,21 @@ def _unpacking(path: File) -> Iterator[None]:
 
 def _require_unpacked_size(path: File, data: bytes) -> None:
     """calamine reads a whole sheet before it tells its size. Only .xls is not zipped."""
-    parts = zipfile.ZipFile(io.BytesIO(data)).infolist() if data.startswith(b"PK") else []
-    if sum(part.file_size for part in parts) > MOST_UNPACKED_MB * 10**6:
+    if not data.startswith(b"PK"):
+        return
+    book = zipfile.ZipFile(io.BytesIO(data))
+    if sum(part.file_size for part in book.infolist()) > MOST_UNPACKED_MB * 10**6:
         raise InputError(
             f"{path}: the workbook unpacks to over {MOST_UNPACKED_MB} MB, the limit. "
             "Save the sheet to use as a file of its own."
         )
+    for name in (name for name in book.namelist() if name.startswith("xl/worksheets/sheet")):
+        with book.open(name) as sheet:
+            extent = _EXTENT.search(sheet.read(4096))
+        if extent:
+            columns = sum((letter - 64) * 26**i for i, letter in enumerate(extent[1][::-1]))
+            if (cells := columns * int(extent[2])) in _COSTLY_CELLS:
+                require_cells(str(path), cells)
 
 
 def require_cells(source: str, cells: int) -> None:
