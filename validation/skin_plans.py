@@ -1,6 +1,6 @@
 """Do plans hold in fresh finite-element runs, and would one visit fewer have done?
 
-    python -m validation.skin_plans [--patients 200] [CASE ...]
+    python -m validation.skin_plans [CASE ...] [--patients 200] [--steps even ...]
 
 Each synthetic case is planned for a chance of 90%. Its plan is then run for fresh patients, drawn
 at random from what the plan knew: the wide prior, or the posterior if it has visits.
@@ -73,7 +73,7 @@ def broken_limits(plan):
     return sorted(broken)
 
 
-def rivals(plan, trial):
+def rivals(plan, trial, tilts):
     """Fills that have one visit fewer than the plan, whose own `trial` tells the volume needed."""
     (placement,), count = plan.schedule.placements, plan.schedule.removal - 1
     if count < 1:
@@ -85,22 +85,22 @@ def rivals(plan, trial):
     most, found = placement.expander.nominal_ml / 10, {}
     if needed >= most * count:
         found["largest"] = np.full(count, most)
-    for title, tilt in TILTS.items() if not found else ():
-        shares = 1 + tilt * np.linspace(-1, 1, count)
+    for title in tilts if not found else ():
+        shares = 1 + TILTS[title] * np.linspace(-1, 1, count)
         found[title] = np.minimum(needed * shares / shares.sum(), most)
     volumes = {title: (start + steps.cumsum()).round(2).tolist() for title, steps in found.items()}
     return {title: {name: [*each, each[-1]]} for title, each in volumes.items()}
 
 
-def check(plan, count, work):
+def check(plan, count, work, tilts=tuple(TILTS)):
     """The share of fresh patients who are covered, and who keep to the limit, by each schedule."""
     case, schedule = plan.case, plan.schedule
     space = prior_space(expansions(case, plan.goal.prior), case)
     space = plan.fit.space(space, plan.seed) if plan.fit else space
-    points = space.from_unit(np.random.default_rng(2027).random((count, len(space))))
+    points = space.from_unit(np.random.default_rng(2028).random((count, len(space))))
     days, fills = schedule.trial.until(schedule.removal)
     trials = {"The plan": simulated(case, days, fills, plan.goal.prior, points, work)}
-    for title, each in rivals(plan, trials["The plan"]).items():
+    for title, each in rivals(plan, trials["The plan"], tilts).items():
         trial = simulated(case, days[:-1], each, plan.goal.prior, points, work)
         trials[f"One visit fewer, {title} steps"] = trial
     rows = {"Stated": [schedule.chance_of_cover, schedule.chance_within_limit]}
@@ -112,13 +112,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
     parser.add_argument("--patients", type=int, default=200)
+    parser.add_argument("--steps", nargs="*", choices=list(TILTS), default=list(TILTS))
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     for title in options.cases:
         with show_progress() as progress:
             plan = skin.plan(CASES[title], workers=options.workers, progress=progress)
             work = StoredSimulations(None, 0, options.workers, skin.RunCache(), progress)
-            table = check(plan, options.patients, work)
+            table = check(plan, options.patients, work, options.steps)
         print(f"\n{title}: {plan}\n{plan.planned_case.placements[0].protocol}")
         print(f"Safety defaults broken: {', '.join(broken_limits(plan)) or 'none'}")
         print(table.round(3).to_string(), flush=True)

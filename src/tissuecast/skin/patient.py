@@ -76,13 +76,11 @@ class Patient:
     Attributes:
         totals: Outputs to sum over the expanders, each on its last day.
         curves: Whether each expander's own outputs are given too, `labelled` with its name.
-        stream: Surrogates that are drawn with one seed need different streams for their errors.
     """
 
     emulators: Mapping[str, Emulator]
     totals: Sequence[str] = ()
     curves: bool = True
-    stream: int = 0
 
     def predict(self, points: pd.DataFrame) -> Guess:
         """The surrogates were fitted apart, so their errors are taken as independent."""
@@ -93,9 +91,7 @@ class Patient:
     def sample(self, points: pd.DataFrame, n: int, *, seed: int) -> xr.Dataset:
         return self._joined(
             [
-                each.sample(
-                    self._own(name, points), n, seed=derived_seed(seed, self.stream, number)
-                )
+                each.sample(self._own(name, points), n, seed=derived_seed(seed, 0, number))
                 for number, (name, each) in enumerate(self.emulators.items())
             ]
         )

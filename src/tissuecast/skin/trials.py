@@ -98,18 +98,27 @@ def continued(case: Case, days: Sequence[float], fills: Fills) -> Case:
 def emulated(
     case: Case, days: Sequence[float], fills: Fills, prior: Prior, space: Space, work: Simulations
 ) -> Trial:
-    """The trial by surrogates, with their error, for thousands of patients from `space`."""
-    emulators, references = {}, {}
+    """The trial by surrogates, for thousands of patients from `space`.
+
+    The gains carry the surrogates' error. The stretch and its limit do not: in skin that barely
+    grows, both lie just above the critical stretch, and independent draws of their errors would
+    cross where the model's own values never do.
+    """
+    emulators = {}
     for name, expansion in _serving(continued(case, days, fills), prior).items():
-        if name in fills:
-            title = f"the limit for {name}"
-            references[name] = work.emulator(title, reference(expansion), "peaks", _peaks)
         coming = tuple(days) if name in fills else ()
         emulators[name] = work.emulator(name, expansion, coming, partial(_read, expansion, coming))
-    patient, limiter = Patient(emulators), Patient(references, stream=1)
-    outcomes, peaks = (each.draw(space, work.seed, work.progress) for each in (patient, limiter))
-    outputs = {name: patient.share(outcomes, name).draws for name in emulators}
-    limits = {name: _highest(limiter.share(peaks, name).draws) for name in references}
+    patient = Patient(emulators)
+    outcomes = patient.draw(space, work.seed, work.progress)
+    outputs, limits = {name: patient.share(outcomes, name).draws for name in emulators}, {}
+    for name in fills:
+        expansion = emulators[name].expansion
+        own = own_points(name, expansion, outcomes.inputs)
+        expected = emulators[name].predict(own).mean
+        for stretch in ("elastic", "rise"):
+            outputs[name][stretch] = outputs[name][stretch].copy(data=expected[stretch].values)
+        limiter = work.emulator(f"the limit for {name}", reference(expansion), "peaks", _peaks)
+        limits[name] = _highest(limiter.predict(own).mean)
     return Trial(case, days, fills, outcomes.inputs, outputs, limits)
 
 
