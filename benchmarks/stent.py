@@ -2,7 +2,8 @@
 
     python -m benchmarks.stent [runs] [forecast] [commands]
 
-`runs` times each flow model on the same points and seeds, on one core.
+`runs` times each flow model on the same points and seeds, on one core. Training is spread over
+960 runs.
 
 `forecast` times the default forecast, pilot included. It then finds the Sobol points that give the
 same error, by drawing both estimators many times from the runs of `validation.stent_study`, which
@@ -30,17 +31,16 @@ from validation.stent_runs import SAMPLES, STORE, Replay, estimates
 POINTS, DRAWS = 8, 2000
 FLOWS = {
     "lattice Boltzmann": LatticeBoltzmann(),
-    "navier-stokes": stent.NavierStokes(),
-    "on-demand": stent.OnDemand(),
-    "scheduled": stent.Scheduled(),
-    "poiseuille": stent.Poiseuille(),
-}
+    "the same, low Mach": LatticeBoltzmann(speed=0.1),
+} | stent.FLOWS
 
 
 @cache
 def seconds_per_run():
     made = {name: stent.sample(None, POINTS, flow=flow, workers=1) for name, flow in FLOWS.items()}
-    return pd.Series({name: float(r.outputs["run_cpu_seconds"].mean()) for name, r in made.items()})
+    seconds = pd.Series({k: float(r.outputs["run_cpu_seconds"].mean()) for k, r in made.items()})
+    training = pd.Series({k: getattr(flow, "training_runs", 0) for k, flow in FLOWS.items()})
+    return seconds + training * seconds["navier-stokes"] / SAMPLES
 
 
 def runs():

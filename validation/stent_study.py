@@ -17,7 +17,7 @@ from tissuecast.stent.model.limits import RESTENOSIS_MM2
 from validation.stent_runs import SAMPLES, STORE, final_areas, shown
 
 STRUT_PAIRS = 96
-COMPARED = {SAMPLES: ["scheduled", "poiseuille"], 96: ["on-demand", "nearest-1", "nearest-2"]}
+COMPARED = {SAMPLES: ["scheduled", "poiseuille", "nearest-1", "nearest-2"], 96: ["on-demand"]}
 
 
 def reference(**options):

@@ -160,7 +160,7 @@ def test_a_budget_becomes_counts_once_and_they_repeat_the_result(tmp_path, monke
 
 
 def test_a_small_budget_says_so_and_multi_fidelity_can_be_forced_with_a_whole_simulator():
-    assert "fewest true runs" in stent.forecast(CASE, budget=1e-6, workers=1).notes[-1]
+    assert "no more than 16 true runs" in stent.forecast(CASE, budget=1e-6, workers=1).notes[-1]
 
     def cheap(inputs, rng):
         return 0.8 * CASE.model(inputs, rng)
