@@ -28,12 +28,21 @@ def agreement(forecast, reference):
 
 
 def coverage(replay, many, few):
-    """Over many studies: the share of 95% intervals that hold the truth, and the mean error."""
-    truth = pd.Series(replay.truth)
+    """Over many studies: how often 95% intervals hold, the bias, and errors over the truth."""
+    truth = pd.Series(replay.truth)[["mean", "sd", "chance"]]
     draws = [estimates(replay.forecast(many, few, seed)) for seed in range(DRAWS)]
     errors = pd.DataFrame([draw["value"] - truth for draw in draws])
     held = [(draw["low"] <= truth) & (truth <= draw["high"]) for draw in draws]
-    return pd.DataFrame({"held": np.mean(held, axis=0), "bias": errors.mean(), "±": errors.sem()})
+    halves = pd.DataFrame([(draw["high"] - draw["low"]) / 2 / truth for draw in draws])
+    table = {
+        "held": np.mean(held, axis=0),
+        "bias": errors.mean(),
+        "±": errors.sem(),
+        "95% of errors": (errors.abs() / truth).quantile(0.95),
+        "median half-width": halves.median(),
+        "half-widths under 5%": (halves < 0.05).mean(),
+    }
+    return pd.DataFrame(table)
 
 
 if __name__ == "__main__":
