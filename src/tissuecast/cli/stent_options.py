@@ -1,6 +1,5 @@
 """The options that the stent's commands share."""
 
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -12,13 +11,12 @@ from cyclopts import Group, Parameter
 from tissuecast import stent
 from tissuecast.cli.options import Workers
 from tissuecast.cli.progress import announce_compiling, show_progress
+from tissuecast.core.durations import seconds_in
 from tissuecast.core.errors import InputError
 
 FlowName = Literal[
     "navier-stokes", "nearest-1", "nearest-2", "poiseuille", "scheduled", "on-demand"
 ]
-
-_UNITS = {"s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600}
 
 
 @Parameter(name="*", group=Group("Running", sort_key=1))
@@ -68,9 +66,8 @@ def read(case: Path | None) -> "stent.Case":
 
 def seconds(budget: str) -> float:
     """A length of time such as "5 min"."""
-    for unit, size in _UNITS.items():
-        if found := re.fullmatch(rf"(\d*\.?\d+)\s*(?:{unit})", budget.strip().lower()):
-            return size * float(found[1])
+    if (found := seconds_in(budget)) is not None:
+        return found
     raise InputError(
         f'--budget is "{budget}"; expected a number and its unit, such as "90 s", "2.5 min" or '
         '"1 h".'

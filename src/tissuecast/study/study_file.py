@@ -8,19 +8,17 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from scipy import stats
 
 from tissuecast.core.documents import Section
+from tissuecast.core.durations import seconds_in
 
 MOST_LEVELS = 8
 MOST_RUNS = 1_000_000
 MOST_VALUES = 10_000_000
 MOST_TIMES = 10_000
 
-_SECONDS = {"s|secs?|seconds?": 1, "mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400}
-
 
 def _seconds(text: object) -> float:
-    for unit, seconds in _SECONDS.items():
-        if found := re.fullmatch(rf"(\d{{1,6}}(?:\.\d+)?) *(?:{unit})", str(text).strip().lower()):
-            return float(found[1]) * seconds
+    if (seconds := seconds_in(str(text))) is not None:
+        return seconds
     raise ValueError(f'{text!r} is no time; expected one such as "30 s", "10 min", "2 h" or "1 d".')
 
 

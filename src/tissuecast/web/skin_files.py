@@ -9,6 +9,7 @@ from tissuecast.core.documents import MOST_MB
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload, read_text
 from tissuecast.core.progress import Progress
+from tissuecast.report.skin_names import counted
 from tissuecast.skin.case_bundle import read_bundle
 from tissuecast.skin.case_file import case_text
 from tissuecast.skin.fills import read_protocol
@@ -65,7 +66,7 @@ def import_fills(form: Form, progress: Progress) -> dict[str, Any]:
             "added. Paste totals, or paste all the fills from the first."
         )
     text = (
-        f"Read {_count(len(protocol.days), 'fill')}, ending with {protocol.volumes_ml[-1]:g} ml "
+        f"Read {counted(len(protocol.days), 'fill')}, ending with {protocol.volumes_ml[-1]:g} ml "
         f"in the expander on day {protocol.days[-1]:g}."
     )
     return {"fields": skin_form.fills_fields(protocol), "text": text, "follows": follows}
@@ -78,7 +79,7 @@ def import_visits(form: Form, progress: Progress) -> dict[str, Any]:
     visits = read_visits(chosen[0], placement.expander, placement.protocol)
     return {
         "fields": skin_form.visits_fields(visits),
-        "text": f"Read {_count(len(visits), 'visit')}.",
+        "text": f"Read {counted(len(visits), 'visit')}.",
     }
 
 
@@ -114,7 +115,3 @@ def _pasted(text: str) -> Protocol:
             'a header that says which, such as "Day" and "Added" or "Total".'
         )
     return protocol
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
