@@ -1,6 +1,5 @@
 import os
 import signal
-import signal
 from pathlib import Path
 
 import pytest
@@ -20,11 +19,3 @@ def data_dir():
     if not folder or not Path(folder).is_dir():
         pytest.skip("TISSUECAST_DATA does not name a folder of outside data")
     return Path(folder)
-
-
-@pytest.fixture
-def ctrl_c():
-    """Lets SIGINT interrupt, even if a shell started the tests in the background."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)

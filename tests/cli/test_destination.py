@@ -65,7 +65,6 @@ def test_a_default_folder_steps_aside_for_other_studies(tmp_path):
     assert chosen == ["out", "out-2", "out", "out-3", "out-2"]
 
 
-@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_between_two_renames_leaves_no_mixture_of_results(tmp_path, monkeypatch):
     destination, rename = Destination.claim(tmp_path, study=1, names=NAMES), Path.replace
     write(destination, "first")

@@ -7,8 +7,6 @@ import pytest
 import tissuecast as tc
 from tissuecast.core.interrupts import ctrl_c_heeded, ctrl_c_held
 
-pytestmark = pytest.mark.usefixtures("ctrl_c")
-
 
 def press():
     signal.raise_signal(signal.SIGINT)
