@@ -17,6 +17,7 @@ import numpy as np
 
 from tissuecast.analysis import models, scrambles
 from tissuecast.analysis.models import Running
+from tissuecast.analysis.pilot import MOST_RUNS
 from tissuecast.core import designs
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.core.errors import RunFailed, require_whole
@@ -33,8 +34,6 @@ from tissuecast.stent.flows import FlowModel, flow_model
 from tissuecast.stent.model.limits import CALIBRATED, USUAL
 from tissuecast.stent.model.restenosis import Restenosis
 from tissuecast.stent.neighbours import NearestNeighbour
-
-MOST_RUNS = 2**17
 
 _started: set[type] = set()
 
