@@ -48,7 +48,7 @@ def commands():
         environment = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/cache"}
         for number, (name, arguments) in enumerate(jobs.items()):
             command = [sys.executable, "-m", "tissuecast", "skin", *arguments]
-            seconds, megabytes = watched([*command, "--out", f"{folder}/{number}"], environment)
+            seconds, megabytes, *_ = watched([*command, "--out", f"{folder}/{number}"], environment)
             print(f"{name:38}{seconds:7.1f} s{megabytes:7.0f} MB", flush=True)
 
 

@@ -52,7 +52,7 @@ def plans():
         }
         for number, (title, arguments) in enumerate(jobs.items()):
             command = [sys.executable, "-m", "tissuecast", "skin", "plan", *arguments]
-            seconds, megabytes = watched([*command, "--out", f"{folder}/{number}"], os.environ)
+            seconds, megabytes, *_ = watched([*command, "--out", f"{folder}/{number}"], os.environ)
             print(f"{title:<52}{seconds:7.2f} s {megabytes:6.0f} MB", flush=True)
 
 

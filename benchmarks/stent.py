@@ -93,7 +93,7 @@ def commands():
         for number, (name, job) in enumerate(jobs.items()):
             files = ["--out", f"{folder}/{number}", "--store", f"{folder}/runs"]
             command = [sys.executable, "-m", "tissuecast", "stent", job, *files]
-            seconds, megabytes = watched(command, environment)
+            seconds, megabytes, *_ = watched(command, environment)
             print(f"{name:22}{seconds:7.1f} s{megabytes:7.0f} MB", flush=True)
 
 

@@ -1,0 +1,1 @@
+"""The laser's commands and functions."""

@@ -1,0 +1,1 @@
+"""The skin's commands and functions."""

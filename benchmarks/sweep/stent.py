@@ -1,0 +1,1 @@
+"""The stent's commands and functions."""

@@ -1,0 +1,1 @@
+"""Files, each past its stated limit."""

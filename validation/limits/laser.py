@@ -1,0 +1,1 @@
+"""The laser's inputs, each past its stated limit."""

@@ -1,0 +1,1 @@
+"""The skin's inputs, each past its stated limit."""

@@ -1,0 +1,1 @@
+"""The stent's inputs, each past its stated limit."""
