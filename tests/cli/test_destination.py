@@ -56,6 +56,14 @@ def test_an_interrupted_write_leaves_the_earlier_results_whole(tmp_path):
     assert contents(tmp_path) == {"a.vtu": "first", "report.html": "first"}
 
 
+def test_an_interrupted_first_write_leaves_no_folder_of_its_own(tmp_path):
+    (tmp_path / "mine").mkdir()
+    destination = Destination.claim(tmp_path / "mine" / "a" / "b", study=1, names=NAMES)
+    with pytest.raises(KeyboardInterrupt):
+        write(destination, "first", fail=True)
+    assert list(tmp_path.rglob("*")) == [tmp_path / "mine"]
+
+
 def test_a_default_folder_steps_aside_for_other_studies(tmp_path):
     chosen = []
     for study in (1, 2, 1, 3, 2):

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import os
+import shutil
+import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tissuecast.core.errors import InputError
 from tissuecast.core.interrupts import ctrl_c_held
@@ -55,9 +56,10 @@ class Destination:
     @contextmanager
     def writing(self) -> Iterator[Path]:
         """A scratch folder. What is written there moves into place if the block ends well."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".writing-", dir=self.folder) as scratch:
-            new = Path(scratch)
+        new = self.folder / f".writing-{uuid.uuid4().hex}"
+        made = list(takewhile(lambda each: not os.path.lexists(each), new.absolute().parents))
+        try:
+            new.mkdir(parents=True)
             yield new
             self._check()  # Another study may have finished here meanwhile.
             written = [name for name in self.names if (new / name).exists()]
@@ -66,6 +68,14 @@ class Destination:
             with ctrl_c_held():
                 for name in (_RECORD, *written):
                     _move(new / name, self.folder / name)
+                shutil.rmtree(new)
+        except BaseException:
+            with ctrl_c_held():
+                shutil.rmtree(new, ignore_errors=True)
+                for folder in made:
+                    with suppress(OSError):  # It holds results.
+                        folder.rmdir()
+            raise
 
     def _record(self) -> dict[str, str]:
         try:
