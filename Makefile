@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test manual lint
 
 demo: $(VENV)/.installed
 	$(BIN)/tissuecast examples demo
@@ -10,6 +10,9 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+
+manual: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -m commands tests/test_manual_commands.py -n 2 --durations 0
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
