@@ -61,7 +61,7 @@ def papers_recipe(expansion, points):
     costly = tc.run(expansion, space.subset(design, 100))
     ran = time.perf_counter()
     unit = [space.to_unit(each) for each in (cheap.inputs, costly.inputs, points)]
-    values = [runs.outputs[RATIOS].to_array().values for runs in (cheap, costly)]
+    values = [runs.outputs[RATIOS].to_dataarray().values for runs in (cheap, costly)]
 
     def fit(inputs, rng):
         low, high = (level[int(inputs["ratio"]), :, int(inputs["day"])] for level in values)

@@ -65,7 +65,7 @@ def test_levels_match_by_name_too(surrogate):
     cheap = CHEAP[["lag", "rate"]], LEVELS[0][1][["force (N/m)", "growth"]].transpose("day", "run")
     shuffled = tc.fit_multifidelity([cheap, LEVELS[1]], surrogate.method)
     difference = shuffled.predict(POINTS).mean - surrogate.predict(POINTS).mean
-    assert (abs(difference) <= 0.2 * surrogate.predict(POINTS).sd).all().to_array().all()
+    assert (abs(difference) <= 0.2 * surrogate.predict(POINTS).sd).all().to_dataarray().all()
 
 
 def test_an_output_that_the_cheap_level_lacks_rests_on_the_costly_runs():

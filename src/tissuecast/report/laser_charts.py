@@ -120,7 +120,7 @@ def picture(frame: xr.DataArray, unit: str, title: str = "°C", **colours: Any) 
 
 def side_by_side(frame: xr.Dataset, model: str, unit: str) -> dict[str, go.Figure]:
     """One time's `measured` and `model` on one scale, and their `residual`."""
-    both = frame[["measured", model]].to_array()
+    both = frame[["measured", model]].to_dataarray()
     scale: dict[str, Any] = {"zmin": float(both.min()), "zmax": float(both.max())}
     return {
         "Measured": picture(frame["measured"], unit, **scale),

@@ -41,7 +41,7 @@ def test_lone_points_give_a_finite_fit_that_is_flagged(heights):
     rise = np.zeros(10)
     rise[[3, 6]] = heights
     fit = laser.fit_profiles(rise, 2)
-    assert np.isfinite(fit[["amplitude", "centre", "sigma", "fitted", "mse"]].to_array()).all()
+    assert np.isfinite(fit[["amplitude", "centre", "sigma", "fitted", "mse"]].to_dataarray()).all()
     assert fit["degenerate"].item()
     assert fit["fitted"].values[0] == pytest.approx(rise, abs=0.5)
 
