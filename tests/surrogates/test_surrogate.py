@@ -184,7 +184,9 @@ X, Y = np.linspace(0, 1, 5), np.arange(5.0) ** 2
         (lambda: tc.fit_gp(X, Y).predict([np.nan]), "Point 0"),
         (lambda: tc.fit_gp(X, Y).predict(X).interval(95), "such as 0.95"),
         (lambda: tc.fit_gp(X, Y).sample(X, 0), "whole number"),
-        (lambda: tc.fit_gp(X, Y).sample(X, 10**9), "limit"),
+        (lambda: tc.fit_gp(X, Y).sample(np.tile(X, 1000), 10**6), "limit"),
+        (lambda: tc.fit_gp(X, Y).sample(X, 2, seed=-1), "seed is -1"),
+        (lambda: tc.fit_gp(X, Y).sample(X, True), "whole number"),
     ],
 )
 def test_bad_input_is_refused_with_a_remedy(call, message):

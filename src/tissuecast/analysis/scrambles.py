@@ -10,7 +10,7 @@ from scipy import special
 from scipy.stats import qmc
 
 from tissuecast.analysis.columns import Array, Rows
-from tissuecast.core.errors import require_whole
+from tissuecast.core.errors import require_seed
 from tissuecast.core.space import Space
 
 SCRAMBLES = 8
@@ -68,7 +68,7 @@ def standard_error(pooled: Array, each: Sequence[Array] | Array) -> Array:
 
 def stream(seed: int, *key: int) -> np.random.Generator:
     """One of a seed's independent generators. None is the generator of a simulator's run."""
-    require_whole("seed", seed, 0, 2**128)
+    require_seed(seed)
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, 0, 0, *key)))
 
 

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from cyclopts import App, Group, Parameter, validators
 
+from tissuecast.core.errors import MOST_WORKERS
+
 Json = Annotated[
     bool,
     Parameter(name="--json", show_default=False, help="Print one JSON object instead of a table."),
@@ -20,7 +22,7 @@ Seed = Annotated[
 Workers = Annotated[
     int | None,
     Parameter(
-        validator=validators.Number(gte=1, lte=1000),
+        validator=validators.Number(gte=1, lte=MOST_WORKERS),
         help="Processes to run at once; by default one for each core. Results do not depend on it.",
     ),
 ]

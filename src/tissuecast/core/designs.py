@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from scipy.stats import qmc
 
+from tissuecast.core.errors import require_seed
+
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 _MOST_POLISHED = 1000
@@ -12,16 +14,23 @@ _MOST_SWAPS = 300
 _PARTNERS = 16
 
 
+def seeded(seed: Seed) -> np.random.Generator:
+    """NumPy's `default_rng`, but a bad seed is an `InputError`."""
+    if not isinstance(seed, np.random.SeedSequence | np.random.Generator | None):
+        require_seed(seed)
+    return np.random.default_rng(seed)
+
+
 def sobol(n: int, dimensions: int, seed: Seed) -> NDArray[np.float64]:
     """The first `n` points of a scrambled Sobol sequence."""
-    sequence = qmc.Sobol(dimensions, rng=np.random.default_rng(seed))
+    sequence = qmc.Sobol(dimensions, rng=seeded(seed))
     # SciPy warns of a first draw that is no power of two. Any length is a valid design.
     return np.vstack([sequence.random(1), sequence.random(n - 1)]) if n > 1 else sequence.random(1)
 
 
 def latin_hypercube(n: int, dimensions: int, seed: Seed) -> NDArray[np.float64]:
     """A Latin hypercube with the ranks of a Sobol design, whose close points are then parted."""
-    rng = np.random.default_rng(seed)
+    rng = seeded(seed)
     slices = sobol(n, dimensions, rng).argsort(axis=0).argsort(axis=0)
     points = (slices + rng.random((n, dimensions))) / n
     if dimensions > 1 and 2 < n <= _MOST_POLISHED:

@@ -1,6 +1,9 @@
 """The errors that users meet."""
 
 from numbers import Integral
+from typing import TypeGuard
+
+MOST_WORKERS = 1000
 
 
 class InputError(ValueError):
@@ -13,5 +16,23 @@ class RunFailed(RuntimeError):
 
 def require_whole(name: str, value: object, least: int, most: int) -> None:
     """Raise `InputError` unless the argument `name` is a whole number within these limits."""
-    if not (isinstance(value, Integral) and least <= int(value) <= most):
-        raise InputError(f"{name} is {value!r}; expected a whole number from {least} to {most:,}.")
+    if not (_is_whole(value) and least <= int(value) <= most):
+        raise InputError(
+            f"{name} is {value!r:.60}; expected a whole number from {least:,} to {most:,}."
+        )
+
+
+def require_seed(seed: object) -> None:
+    """The check of every `seed=`."""
+    if not (_is_whole(seed) and 0 <= int(seed) <= 2**128):
+        raise InputError(f"seed is {seed!r:.60}; expected a whole number from 0 to 2^128.")
+
+
+def require_workers(workers: object) -> None:
+    """The check of every `workers=`, where None stands for all cores."""
+    if workers is not None:
+        require_whole("workers", workers, 1, MOST_WORKERS)
+
+
+def _is_whole(value: object) -> TypeGuard[Integral]:
+    return isinstance(value, Integral) and not isinstance(value, bool)

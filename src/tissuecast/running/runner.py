@@ -10,7 +10,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tissuecast.core.ensemble import Ensemble
-from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.errors import (
+    MOST_WORKERS,
+    InputError,
+    require_seed,
+    require_whole,
+    require_workers,
+)
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.simulator import Simulator
 from tissuecast.core.space import MOST_POINTS, numeric_points
@@ -24,8 +30,6 @@ from tissuecast.running.pool import Pool
 from tissuecast.running.program import Program
 from tissuecast.running.solves import Solves
 from tissuecast.running.store import Store
-
-MOST_WORKERS = 1000
 
 
 def run(
@@ -115,8 +119,7 @@ def finish(
 
 def slots_for(simulator: Simulator, workers: int | None, local: bool) -> int:
     """How many runs may go at once on `workers` cores."""
-    if workers is not None:
-        require_whole("workers", workers, 1, MOST_WORKERS)
+    require_workers(workers)
     cores = workers or (loky.cpu_count() if local else MOST_WORKERS)
     if isinstance(simulator, Program):
         return min(max(1, cores // simulator.cores), simulator.at_once or cores)
@@ -160,7 +163,7 @@ def plan(design: pd.DataFrame, seed: int, replicates: int) -> Runs:
     inputs = numeric_points(design, "design")
     if taken := {"run", "reason", "transient"}.intersection(design.columns):
         raise InputError(f"An input is named {min(taken)}, which ensembles use; rename it.")
-    require_whole("seed", seed, 0, 2**128)
+    require_seed(seed)
     require_whole("replicates", replicates, 1, max(1, MOST_POINTS // len(design)))
     index = design.index
     numbered = (

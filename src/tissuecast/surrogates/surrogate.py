@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from tissuecast.core import archive
-from tissuecast.core.designs import Seed
-from tissuecast.core.errors import InputError
+from tissuecast.core.designs import Seed, seeded
+from tissuecast.core.errors import InputError, require_whole
 from tissuecast.surrogates.inputs import Inputs
 from tissuecast.surrogates.kernel import Array, Kernel
 from tissuecast.surrogates.level import Level
@@ -22,6 +22,7 @@ from tissuecast.surrogates.runs import Index, Runs
 from tissuecast.surrogates.threads import blas_threads
 
 MOST_RESULT_VALUES = 1_000_000_000
+MOST_DRAWS = 1_000_000
 _BLOCK_VALUES = 2**18
 
 
@@ -134,10 +135,9 @@ class Surrogate:
         within one call only.
         """
         points, index = self._inputs.read(x)
-        if not (isinstance(n, int | np.integer) and n >= 1):
-            raise InputError(f"The number of draws is {n!r}; expected a whole number from 1.")
+        require_whole("The number of draws", n, 1, MOST_DRAWS)
         self._require_room(n * len(points))
-        rng = np.random.default_rng(seed)
+        rng = seeded(seed)
         draws = np.zeros((n, len(points), len(self._centre)))
         box = self._inputs.in_box(points)
         with blas_threads(max(self.run_counts)):
