@@ -5,7 +5,7 @@
 `runs` times each flow model on the same points and seeds, on one core. Training is spread over
 960 runs.
 
-`forecast` times the default forecast, pilot included. It then finds the Sobol points that give the
+`forecast` times a two-minute forecast, pilot included. It then finds the Sobol points that give the
 same error, by drawing both estimators many times from the runs of `validation.stent_study`, which
 it makes if they are missing. Those points are priced at the time of a run alone.
 
@@ -64,7 +64,7 @@ def sobol_points_for(errors, replay):
 
 def forecast():
     cores, start = os.cpu_count(), time.perf_counter()
-    result = stent.forecast(seed=4)
+    result = stent.forecast(budget=120, seed=4)
     seconds, (many, few) = time.perf_counter() - start, result.counts
     mean = estimates(result).loc["mean"]
     half = (mean["high"] - mean["low"]) / 2 / mean["value"]

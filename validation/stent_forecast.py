@@ -4,7 +4,8 @@
 
 Two forecasts on fresh points and seeds are set beside the 960 runs of `validation.stent_study`: the
 default one, and one made to lean on a cheap model whose own mean is about a fifth too low. Then
-each is drawn again and again from the first 480 of those. Runs are stored, so the script resumes.
+each is drawn again and again from the first 480 of those, and forecasts of several sizes from the
+other 480. Runs are stored, so the script resumes.
 """
 
 import argparse
@@ -66,3 +67,7 @@ if __name__ == "__main__":
         print(f"\n{name}, with {forecast.counts} cheap and true runs")
         print(agreement(forecast, reference).round(4).to_string())
         print(coverage(replay, *forecast.counts).round(4).to_string())
+    others = true.take(true.inputs.index[RESAMPLED:])
+    for few in (16, forecasts["Default"].counts[1], 256):
+        print(f"\n{few} true runs, drawn from the other {len(others)}")
+        print(coverage(Replay(others, others), 0, few).round(4).to_string())

@@ -78,7 +78,14 @@ def test_a_comparison_and_then_a_forecast_report_the_same_runs(command):
         page = Path(f"stent-{kind}/report.html").read_text(encoding="utf-8")
         assert SCOPE in page
         assert HOSTILE not in page
-    assert "already holds" in command("forecast a.toml --runs 16 --out stent-forecast", 2)
+    for other_study in (
+        "forecast a.toml --runs 16 --out stent-forecast",
+        "forecast a.toml a.toml --runs 16 --cheap-runs 24 --out stent-forecast",
+        "forecast a.toml a.toml --runs 16 --cheap-runs 16 --cheap scheduled --out stent-forecast",
+        "compare a.toml --samples 24 --flows nearest-2 poiseuille --out stent-comparison",
+        "compare a.toml --samples 16 --flows poiseuille --out stent-comparison",
+    ):
+        assert "already holds" in command(other_study, 2)
 
 
 @pytest.mark.parametrize(

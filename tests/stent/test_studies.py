@@ -1,6 +1,7 @@
 """The forecast and the comparison, on a synthetic artery whose answers are known."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import special, stats
 import tissuecast as tc
 from tissuecast import stent
 from tissuecast.running.fingerprints import code_digest
-from tissuecast.stent import budget
+from tissuecast.stent import budget, sampling
 from tissuecast.stent.case import OUTPUTS
 
 MADE = []
@@ -52,6 +53,7 @@ def holds(estimate, truth):
 
 
 CASE = stent.Case(model=Formula(flow=Scaled()))
+LONG = stent.Case(model=stent.Restenosis(days=730))
 THICK = replace(CASE, model=replace(CASE.model, struts=stent.Struts(thickness_mm=0.14)))
 
 
@@ -159,8 +161,33 @@ def test_a_budget_becomes_counts_once_and_they_repeat_the_result(tmp_path, monke
     assert stent.Forecast(CASE, first.runs).curves.equals(first.curves)
 
 
-def test_a_small_budget_says_so_and_multi_fidelity_can_be_forced_with_a_whole_simulator():
-    assert "no more than 16 true runs" in stent.forecast(CASE, budget=1e-6, workers=1).notes[-1]
+def test_a_budget_is_priced_by_the_machine_as_it_is_now_and_not_by_stored_times(
+    tmp_path, monkeypatch
+):
+    def clock(seconds):
+        timed = lambda model, _: lambda *run: model(*run).assign(run_seconds=seconds)  # noqa: E731
+        monkeypatch.setattr(sampling, "timed", timed)
+
+    options = {"estimator": "quasi-monte-carlo", "store": tmp_path, "workers": 1}
+    clock(20.0)
+    assert stent.forecast(CASE, budget=41, **options).counts == (0, 16)
+    clock(1.0)
+    assert stent.forecast(CASE, budget=42, **options).counts == (0, 32)
+
+
+def test_the_default_has_the_same_runs_on_any_machine(store, monkeypatch):
+    monkeypatch.setattr(budget, "_piloted", None)
+    with ThreadPoolExecutor(3) as threads:
+        assert stent.forecast(CASE, executor=threads, workers=3, store=store).counts == (0, 96)
+
+
+def test_the_means_interval_is_that_of_the_noise_which_sobol_points_leave(store):
+    area = stent.forecast(CASE, runs=128, store=store, workers=1).to_dict()["neointima_mm2"]
+    assert np.ptp(area["confidence_interval"]) / 2 == pytest.approx(1.98 * NOISE / 128**0.5, 0.15)
+
+
+def test_a_small_budget_makes_the_fewest_runs_and_a_whole_simulator_can_be_the_cheap_model():
+    assert stent.forecast(CASE, budget=1e-6, workers=1).counts == (0, 16)
 
     def cheap(inputs, rng):
         return 0.8 * CASE.model(inputs, rng)
@@ -205,6 +232,12 @@ def test_only_days_past_the_calibration_bring_a_caution():
         (lambda: stent.forecast(None, stent.Case(model=stent.Restenosis(days=9))), "same days"),
         (lambda: stent.compare(flows=["stokes"]), "one of navier-stokes"),
         (lambda: stent.compare(samples=10**9), "samples is"),
+        (lambda: stent.compare(flows=5), "one of navier-stokes"),
+        (lambda: stent.compare(LONG, samples=20_000), "runs × days can be at most 8,000,000"),
+        (lambda: stent.forecast(LONG, runs=(20_000, 16)), "up to 10,958 runs"),
+        (lambda: stent.sample(LONG, 20_000), "runs × days"),
+        (lambda: stent.sample(None, 1, seed="a"), "seed is"),
+        (lambda: stent.Forecast(CASE, [1, 2]), "expected an Ensemble"),
     ],
 )
 def test_nonsense_is_refused_before_any_run(call, message):

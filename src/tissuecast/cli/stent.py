@@ -81,7 +81,7 @@ def forecast(
     runs: int | None = None,
     cheap_runs: int = 0,
     estimator: Literal["auto", "quasi-monte-carlo", "multi-fidelity"] = "auto",
-    cheap: FlowName = "poiseuille",
+    cheap: FlowName | None = None,
     out: Out = None,
     json: Json = False,
     seed: Seed = 0,
@@ -99,41 +99,41 @@ def forecast(
     other
         A second case file, to give its difference from the first.
     budget
-        The time that it may take, such as "90 s", "5 min" or "1 h"; by default 2 min. A pilot
+        In place of --runs: the time that it may take, such as "90 s", "5 min" or "1 h". A pilot
         turns it into numbers of runs, which the store keeps.
     runs
-        In place of a budget: the true runs of each case.
+        The true runs of each case; by default 96, about two minutes' work for two cores.
     cheap_runs
         With --runs: the cheap runs of each case, for multi-fidelity Monte Carlo.
     estimator
-        By default the pilot picks the one that promises the smaller error.
+        By default a budget's pilot picks the one that promises the smaller error.
     cheap
-        The flow model of the cheap runs.
+        The flow model of the cheap runs; by default poiseuille.
     """
+    from tissuecast.analysis.models import Running
     from tissuecast.cli import stent_files
     from tissuecast.report import stent_words as words
+    from tissuecast.stent.forecasting import USUAL_CHEAP, Forecaster
 
     if cheap_runs and runs is None:
         raise InputError("--cheap-runs needs --runs, the number of true runs that correct them.")
     cases = read(case), read(other) if other else None
-    # Other numbers of runs answer the same question, so they may replace its report.
-    output = stent_files.claim("forecast", (cases, seed), out, json)
+    asked = (
+        None if budget is None else seconds(budget),
+        None if runs is None else (cheap_runs, runs),
+    )
     with where.running() as options:
-        result = stent.forecast(
-            *cases,
-            budget=None if budget is None else seconds(budget),
-            runs=None if runs is None else (cheap_runs, runs),
-            estimator=estimator,
-            cheap=cheap,
-            seed=seed,
-            **options,
-        )
+        version = options.pop("version")
+        forecaster = Forecaster(*cases, cheap, seed, Running(**options), version)
+        many, few = forecaster.counts(*asked, estimator)
+        study = (cases, seed, many, few, many and (cheap or USUAL_CHEAP))
+        output = stent_files.claim("forecast", study, out, json)
+        result = forecaster.forecast(many, few)
     summary = result.to_dict()
     stent_files.write_forecast(output, result, summary)
     if not json:
         _print_forecast(summary)
-    if runs is None:
-        many, few = result.counts
+    if budget or (runs is None and many):
         counts = f"--runs {few}" + f" --cheap-runs {many}" * bool(many)
         note(f"The budget became {counts}.")
     output.finish(summary, words.cautions(summary))
@@ -168,8 +168,7 @@ def compare(
     from tissuecast.report import stent_words as words
 
     chosen = read(case)
-    # More samples or flow models extend a comparison, and may replace its report.
-    output = stent_files.claim("comparison", (chosen, seed), out, json)
+    output = stent_files.claim("comparison", (chosen, seed, samples, flows), out, json)
     with where.running() as options:
         result = stent.compare(chosen, flows=flows, samples=samples, seed=seed, **options)
     summary = result.to_dict()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from tissuecast.stent.estimates import AREA, only
 from tissuecast.stent.flows import FlowModel
 from tissuecast.stent.model.limits import CALIBRATED
 from tissuecast.stent.neighbours import NearestNeighbour
-from tissuecast.stent.sampling import Sampler
+from tissuecast.stent.sampling import Sampler, mean_seconds
 
 # Starting the workers, fitting the surrogate and writing a report take about this long.
 _OTHER_SECONDS = 10.0
@@ -48,6 +48,10 @@ class Models:
         only(runs, OUTPUTS)
         return runs
 
+    def slowdown(self, n: int, *, cheap: bool) -> float:
+        simulator = self._cheap_simulator if cheap else self.sampler.case.model
+        return self.sampler.slowdown(simulator, n, "Timing this machine" + self.title)
+
     @property
     def training_runs(self) -> int:
         return self.cheap.training_runs if isinstance(self.cheap, NearestNeighbour) else 0
@@ -59,12 +63,15 @@ class Models:
         return self.cheap
 
 
-def counts(cases: Sequence[Models], seconds: float, estimator: str, store: Path) -> tuple[int, int]:
+def counts(cases: Sequence[Models], seconds: float, estimator: str) -> tuple[int, int]:
     """The cheap and true runs of each case that fit into `seconds` on the clock."""
+    store = Path(str(cases[0].sampler.running.store))
     keys = [each.sampler.key((each.sampler.case.model, each.cheap)) for each in cases]
     path = store / f"counts-{digest(keys, float(seconds), estimator)}.json"
     if not path.exists():
-        many, few = _piloted(cases, seconds, estimator)
+        many, few = (
+            min(n, cases[0].sampler.most_runs) for n in _piloted(cases, seconds, estimator)
+        )
         with disk_errors(store):
             write_whole(path, json.dumps({"cheap": many, "true": few}).encode())
     try:
@@ -80,11 +87,17 @@ def _piloted(cases: Sequence[Models], seconds: float, estimator: str) -> tuple[i
     at_once = slots_for(sampler.case.model, sampler.running.workers, local=True)
     work = at_once * max(seconds - _OTHER_SECONDS, seconds / 2)
     points = scrambles.unit_points(n, len(CALIBRATED), sampler.seed)
-    true = _trial([each.true_runs(n, "Pilot") for each in cases], n)
+
+    # Stored runs may have been timed on another machine, or under another load.
+    @cache
+    def slowdowns(cheap: bool) -> list[float]:
+        return [each.slowdown(min(at_once, n), cheap=cheap) for each in cases]
+
+    true = _trial(slowdowns(False), [each.true_runs(n, "Pilot") for each in cases], n)
     training, both = cases[0].training_runs * true.price, estimator == "multi-fidelity"
 
     def cheap(n: int, stage: str) -> pilot.Trial:
-        return _trial([each.cheap_runs(n, stage) for each in cases], n)
+        return _trial(slowdowns(True), [each.cheap_runs(n, stage) for each in cases], n)
 
     if not both:
         spare = _TRIAL_SHARE * work - training
@@ -96,8 +109,8 @@ def _piloted(cases: Sequence[Models], seconds: float, estimator: str) -> tuple[i
     return pilot.choose(points, work - training, true, cheap(n, "Cheap pilot"), both=both)
 
 
-def _trial(cases: Sequence[Ensemble], n: int) -> pilot.Trial:
+def _trial(slowdowns: Sequence[float], cases: Sequence[Ensemble], n: int) -> pilot.Trial:
     """The final areas, with a column for each case, and the price of a run of them all."""
     areas = [runs.outputs[AREA].isel(day=-1).reindex(run=np.arange(n)) for runs in cases]
-    price = sum(float(runs.outputs.get("run_seconds", runs.seconds).mean()) for runs in cases)
+    price = float(np.dot(slowdowns, [mean_seconds(runs) for runs in cases]))
     return pilot.Trial(np.column_stack(areas), np.empty((0, len(cases))), price)

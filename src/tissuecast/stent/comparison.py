@@ -1,6 +1,6 @@
 """The paper's study: each flow model's cost and error, on the same points and seeds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,6 +52,7 @@ def compare(
     repeats = max(4, samples // 16) if repeats is None else repeats
     require_whole("repeats", repeats, 1, samples)
     sampler = Sampler(case, seed, Running(workers, executor, store, progress), version)
+    sampler.require_room(samples)
     found = {}
     for name, flow in _chosen(case, flows).items():
         trained = sampler.with_flow(flow)
@@ -186,12 +187,13 @@ def _areas(runs: Ensemble) -> pd.DataFrame:
 def _chosen(
     case: Case, flows: Sequence[str] | Mapping[str, FlowModel] | None
 ) -> dict[str, FlowModel]:
-    flows = list(FLOWS) if flows is None else [flows] if isinstance(flows, str) else flows
+    flows = list(FLOWS) if flows is None else flows
     if isinstance(flows, Mapping):
         if flows.get(TRUE, case.model.flow) != case.model.flow:
             raise InputError(f'"{TRUE}" names the case\'s own flow. Give yours another name.')
         named = {str(name): flow_model(flow) for name, flow in flows.items()}
     else:
-        named = {name if isinstance(name, str) else repr(name): flow_model(name) for name in flows}
+        listed = [flows] if isinstance(flows, str) or not isinstance(flows, Iterable) else flows
+        named = {name if isinstance(name, str) else repr(name): flow_model(name) for name in listed}
     named.pop(TRUE, None)
     return {TRUE: case.model.flow, **named}

@@ -11,6 +11,7 @@ from tissuecast.analysis import differences, finished
 from tissuecast.analysis.estimate import Estimate
 from tissuecast.analysis.outcomes import Outcomes
 from tissuecast.analysis.sensitivity import Sensitivity, sobol_indices
+from tissuecast.analysis.trend import NoisyOutcomes
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.core.errors import InputError
 from tissuecast.stent import estimates
@@ -41,7 +42,6 @@ class Forecast:
         runs: Of the true model.
         cheap_runs: For multi-fidelity Monte Carlo: at the points of `runs`, and at more.
         other: A second case's forecast, from the same points and seeds.
-        remarks: Sentences on how the runs were chosen.
     """
 
     case: Case
@@ -49,7 +49,12 @@ class Forecast:
     cheap_runs: Ensemble | None = None
     other: "Forecast | None" = None
     seed: int = 0
-    remarks: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.case, Case):
+            raise InputError(f"The case is {self.case!r:.60}; expected a stent.Case().")
+        for level in self._levels:
+            only(level, OUTPUTS)
 
     def __repr__(self) -> str:
         chance = float(self.chance_of_restenosis.value)
@@ -59,7 +64,8 @@ class Forecast:
     @cached_property
     def outcomes(self) -> Outcomes:
         """Of the area, the thickness and the stenosis, over `day`."""
-        return finished.of_ensembles(*(only(level, OUTPUTS) for level in self._levels))
+        found = finished.of_ensembles(*(only(level, OUTPUTS) for level in self._levels))
+        return NoisyOutcomes.of(found) if self.cheap_runs is None else found
 
     @cached_property
     def chance_of_restenosis(self) -> Estimate[xr.DataArray]:
@@ -76,7 +82,7 @@ class Forecast:
     def notes(self) -> tuple[str, ...]:
         """Sentences on whatever limits the trust that the result deserves."""
         closed = estimates.closures(self.runs)
-        return (*self.case.cautions, *self.outcomes.notes, *self.remarks, *closed)
+        return (*self.case.cautions, *self.outcomes.notes, *closed)
 
     @cached_property
     def sensitivity(self) -> Sensitivity | None:

@@ -20,7 +20,7 @@ from tissuecast.analysis.models import Running
 from tissuecast.analysis.pilot import MOST_RUNS
 from tissuecast.core import designs
 from tissuecast.core.ensemble import Ensemble
-from tissuecast.core.errors import RunFailed, require_whole
+from tissuecast.core.errors import InputError, RunFailed, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.simulator import Simulator
 from tissuecast.running.fingerprints import code_digest, digest, fingerprint, source_of
@@ -34,6 +34,9 @@ from tissuecast.stent.flows import FlowModel, flow_model
 from tissuecast.stent.model.limits import CALIBRATED, USUAL
 from tissuecast.stent.model.restenosis import Restenosis
 from tissuecast.stent.neighbours import NearestNeighbour
+
+MOST_RUN_DAYS = 8_000_000
+"""Runs × days. Each such value takes 24 bytes, and the statistics make several copies."""
 
 _started: set[type] = set()
 
@@ -62,6 +65,7 @@ def sample(
     require_whole("n", n, 1, MOST_RUNS)
     running = Running(workers, executor, store, progress)
     sampler = Sampler(checked_case(case), seed, running, version)
+    sampler.require_room(n)
     model = sampler.case.model if flow is None else sampler.with_flow(flow_model(flow)).model
     return sampler.runs(model, n, "Runs")
 
@@ -84,12 +88,34 @@ class Sampler:
     running: Running
     version: str | None
 
+    def __post_init__(self) -> None:
+        require_whole("seed", self.seed, 0, 2**128)
+
+    @property
+    def most_runs(self) -> int:
+        return min(MOST_RUNS, MOST_RUN_DAYS // self.case.model.days)
+
+    def require_room(self, n: int) -> None:
+        if n > self.most_runs:
+            raise InputError(
+                f"There are {n:,} runs of {self.case.model.days} days, and runs × days can be at "
+                f"most {MOST_RUN_DAYS:,}. Ask for up to {self.most_runs:,} runs, or for fewer days."
+            )
+
     def runs(self, simulator: Simulator, n: int, stage: str) -> Ensemble:
         return self._run(simulator, n, self.seed, "first", stage)
 
     def repeats(self, simulator: Simulator, n: int, stage: str) -> Ensemble:
         """The first `n` runs again, with other random numbers."""
         return self._run(simulator, n, scrambles.derived_seed(self.seed, 1), "repeats", stage)
+
+    def slowdown(self, simulator: Simulator, n: int, stage: str) -> float:
+        """How much longer the first `n` runs take now than they did for the store, if any."""
+        if not Path(str(self._within(simulator).store)).exists():
+            return 1.0
+        unstored = replace(self, running=replace(self.running, store=None))
+        now, then = (each.runs(simulator, n, stage) for each in (unstored, self))
+        return mean_seconds(now) / mean_seconds(then)
 
     def with_flow(self, flow: FlowModel) -> Trained:
         """The case's model with `flow`, which learns from other points than those of `runs`."""
@@ -124,9 +150,17 @@ class Sampler:
             if done < total and isinstance(simulator, Restenosis):
                 _start_up(simulator)
 
-        kind = type(simulator.flow if isinstance(simulator, Restenosis) else simulator).__name__
-        running = self.running.within(f"{kind}-{self.key(simulator)}").within(folder)
+        running = self._within(simulator).within(folder)
         return vars(running) | {"progress": advance, "version": self.version or model_version()}
+
+    def _within(self, simulator: Simulator) -> Running:
+        kind = type(simulator.flow if isinstance(simulator, Restenosis) else simulator).__name__
+        return self.running.within(f"{kind}-{self.key(simulator)}")
+
+
+def mean_seconds(runs: Ensemble) -> float:
+    """Of a run, on the clock."""
+    return float(runs.outputs.get("run_seconds", runs.seconds).mean())
 
 
 @cache

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from tissuecast.analysis.models import Running
-from tissuecast.core.errors import RunFailed, require_whole
+from tissuecast.core.errors import RunFailed
 from tissuecast.core.progress import Progress, silent
 from tissuecast.stent.case import OUTPUTS, Case, checked_case
 from tissuecast.stent.estimates import AREA, restenosis
@@ -41,13 +41,10 @@ def simulate(
         workers, executor, store, version: As in `sample`, for a flow model that needs training.
     """
     case = checked_case(case)
-    require_whole("seed", seed, 0, 2**128)
+    sampler = Sampler(case, seed, Running(workers, executor, store, progress), version)
     inputs = case.middle | inputs
     case.model.cautions(inputs)  # Bad inputs are refused before any training.
-    model = case.model
-    if flow is not None:
-        sampler = Sampler(case, seed, Running(workers, executor, store, progress), version)
-        model = sampler.with_flow(flow_model(flow)).model
+    model = case.model if flow is None else sampler.with_flow(flow_model(flow)).model
     settings = {each.name: getattr(model, each.name) for each in fields(Restenosis)}
     filmed = _Filmed(**settings, progress=progress)
     outputs = filmed(inputs, np.random.default_rng(seed))
