@@ -34,7 +34,7 @@ def commands(page):
 
 
 @pytest.mark.commands
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
 def test_the_commands_of_a_page_succeed(page, tmp_path):
     saved = re.findall(r"`([\w-]+\.\w+)`:\s+```\w*\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     for name, text in saved:
