@@ -59,8 +59,8 @@ class Replay:
         """What `stent.forecast` would give with these counts of cheap and true runs."""
         points = scrambles.unit_points(max(many, few), 3, seed)
         rows = self.rows(points, np.random.default_rng(seed))
-        cheap = _renumbered(self.cheap, rows[:many]) if many else None
-        return stent.Forecast(stent.Case(), _renumbered(self.true, rows[:few]), cheap)
+        cheap = self.cheap.take(rows[:many]) if many else None
+        return stent.Forecast(stent.Case(), self.true.take(rows[:few]), cheap)
 
 
 def estimates(forecast):
@@ -78,13 +78,3 @@ def estimates(forecast):
         for name, each in found.items()
     }
     return pd.DataFrame(rows, ["value", "low", "high", "error"]).T
-
-
-def _renumbered(runs, rows):
-    numbers = pd.RangeIndex(len(rows), name="run")
-    return replace(
-        runs,
-        inputs=runs.inputs.iloc[rows].set_axis(numbers),
-        outputs=runs.outputs.isel(run=rows).assign_coords(run=numbers),
-        seconds=runs.seconds.iloc[rows].set_axis(numbers),
-    )

@@ -91,6 +91,9 @@ def test_a_comparison_finds_the_bias_and_the_aleatoric_bound(store):
     assert same["against_true_flow"]["p_paired"] == same["against_true_flow"]["p_unpaired"] == 1
     assert true["aleatoric_sd_mm2"] == pytest.approx(NOISE, rel=0.2)
     assert true["coefficient_of_variation"] == pytest.approx(SD / 0.55, rel=0.1)
+    curves = comparison.flows["navier-stokes"].curves
+    assert curves.loc[60].tolist() == pytest.approx([0.55, SD, NOISE], rel=0.2)
+    assert curves.loc[60, "sd_mm2"] == pytest.approx(true["sd_mm2"]["estimate"])
     half = np.ptp(true["mean_mm2"]["confidence_interval"]) / 2
     assert half == pytest.approx(1.98 * SD / 128**0.5, rel=0.15)
 

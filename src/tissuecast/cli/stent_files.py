@@ -11,7 +11,7 @@ from tissuecast.cli.spreadsheets import run_table
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.stent.case import OUTPUTS
 from tissuecast.stent.comparison import Comparison
-from tissuecast.stent.estimates import AREA, restenosis
+from tissuecast.stent.estimates import restenosis
 from tissuecast.stent.results import Forecast
 from tissuecast.stent.sampling import model_version
 from tissuecast.stent.simulation import Simulation
@@ -51,16 +51,7 @@ def write_forecast(output: Output, forecast: Forecast, summary: object) -> None:
 
 def write_comparison(output: Output, comparison: Comparison, summary: object) -> None:
     def files(folder: Path) -> None:
-        curves = {
-            name: pd.DataFrame(
-                {
-                    "mean_mm2": own.outcomes.mean[AREA].to_series(),
-                    "sd_mm2": own.outcomes.sd[AREA].to_series(),
-                    "aleatoric_sd_mm2": own.aleatoric_sd,
-                }
-            )
-            for name, own in comparison.flows.items()
-        }
+        curves = {name: own.curves for name, own in comparison.flows.items()}
         runs = _runs({name: own.runs for name, own in comparison.flows.items()}, "flow")
         _write(folder, pd.concat(curves, names=["flow"]), runs)
 

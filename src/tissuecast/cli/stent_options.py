@@ -12,7 +12,7 @@ from tissuecast import stent
 from tissuecast.cli.options import Workers
 from tissuecast.cli.progress import announce_compiling, show_progress
 from tissuecast.core.durations import seconds_in
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import MOST_WORKERS, InputError
 
 FlowName = Literal[
     "navier-stokes", "nearest-1", "nearest-2", "poiseuille", "scheduled", "on-demand"
@@ -42,7 +42,6 @@ class Where:
     @contextmanager
     def running(self) -> Iterator[dict[str, Any]]:
         """The arguments that say so to the library, with progress shown meanwhile."""
-        from tissuecast.running.runner import MOST_WORKERS
         from tissuecast.study.cluster import dask_executor, dask_threads
 
         with ExitStack() as stack:

@@ -56,12 +56,12 @@ def spread(comparison: Comparison) -> go.Figure:
     """Figure 6: each mean, and one SD either side of it."""
     figure = _axes(words.OUTPUT_NAMES[AREA])
     for name, own, colour in _flows(comparison):
-        mean, sd = own.outcomes.mean[AREA], own.outcomes.sd[AREA]
+        mean, sd = own.curves["mean_mm2"], own.curves["sd_mm2"]
         if own is comparison.flows[TRUE]:
-            add_band(figure, mean["day"], mean - sd, mean + sd, colour)
-        line(figure, mean["day"], mean, colour, name)
+            add_band(figure, mean.index, mean - sd, mean + sd, colour)
+        line(figure, mean.index, mean, colour, name)
         for edge in (mean - sd, mean + sd):
-            line(figure, mean["day"], edge, colour, name, "dot")
+            line(figure, mean.index, edge, colour, name, "dot")
     return figure
 
 
@@ -71,7 +71,7 @@ def means(comparison: Comparison) -> go.Figure:
     low, high = comparison.flows[TRUE].outcomes.mean_estimate.confidence_interval()
     add_band(figure, low["day"], low[AREA], high[AREA], COLOURS[0])
     for name, own, colour in _flows(comparison):
-        line(figure, low["day"], own.outcomes.mean[AREA], colour, name)
+        line(figure, low["day"], own.curves["mean_mm2"], colour, name)
     return figure
 
 
@@ -79,13 +79,13 @@ def deviations(comparison: Comparison, *, relative: bool = False) -> go.Figure:
     """Figure 7b: each SD and its aleatoric bound. With `relative`, 7c: those over the mean."""
     figure = _axes("Coefficient of variation" if relative else "Standard deviation, mm²")
     for name, own, colour in _flows(comparison):
-        mean = own.outcomes.mean[AREA]
-        size = mean.where(mean > 0) if relative else 1.0
+        mean = own.curves["mean_mm2"]
+        size = mean.where(mean > 0).to_numpy() if relative else 1.0
         if own is comparison.flows[TRUE]:
             low, high = own.outcomes.sd_estimate.confidence_interval()
-            add_band(figure, mean["day"], low[AREA] / size, high[AREA] / size, colour)
-        line(figure, mean["day"], own.outcomes.sd[AREA] / size, colour, name)
-        line(figure, mean["day"], own.aleatoric_sd / size, colour, name, "dash")
+            add_band(figure, mean.index, low[AREA] / size, high[AREA] / size, colour)
+        line(figure, mean.index, own.curves["sd_mm2"] / size, colour, name)
+        line(figure, mean.index, own.aleatoric_sd / size, colour, name, "dash")
     return figure.update_yaxes(tickformat=".0%" if relative else "")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.stent import estimates
 from tissuecast.stent.case import Case, checked_case
-from tissuecast.stent.estimates import AREA, last_day, only, with_interval
+from tissuecast.stent.estimates import AREA, only, with_interval
 from tissuecast.stent.flows import FLOWS, TRUE, FlowModel, flow_model
 from tissuecast.stent.sampling import MOST_RUNS, Sampler
 
@@ -81,6 +81,20 @@ class FlowRuns:
         return finished.of_ensembles(only(self.runs, [AREA])).bootstrap()
 
     @cached_property
+    def final(self) -> Outcomes:
+        """`outcomes` on the last day alone, whose bootstrap is far quicker."""
+        last = replace(self.runs, outputs=self.runs.outputs[[AREA]].isel(day=-1, drop=True))
+        return finished.of_ensembles(last).bootstrap()
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """For each day: the area's mean, its SD and the aleatoric bound."""
+        statistics = {"mean_mm2": self.areas.mean(), "sd_mm2": self.areas.std(ddof=0)}
+        return (
+            pd.DataFrame(statistics).assign(aleatoric_sd_mm2=self.aleatoric_sd).rename_axis("day")
+        )
+
+    @cached_property
     def chance_of_restenosis(self) -> Estimate[xr.DataArray]:
         """On the last day, with a bootstrap interval. Show the case's `scope` with it."""
         return estimates.chance_of_restenosis(estimates.severities(self.runs).bootstrap())
@@ -116,7 +130,7 @@ class Comparison:
 
     @property
     def samples(self) -> int:
-        return self.flows[TRUE].outcomes.runs[0]
+        return self.flows[TRUE].final.runs[0]
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -124,7 +138,7 @@ class Comparison:
         of_runs = [
             f"{name}: {note}"
             for name, own in self.flows.items()
-            for note in (*own.outcomes.notes, *estimates.closures(own.runs))
+            for note in (*own.final.notes, *estimates.closures(own.runs))
         ]
         return (*self.case.cautions, *of_runs)
 
@@ -140,9 +154,8 @@ class Comparison:
         }
 
     def _summary(self, own: FlowRuns) -> dict[str, Any]:
-        true, outcomes, day = self.flows[TRUE], own.outcomes, last_day(own.outcomes)
-        mean = with_interval(outcomes.mean_estimate, **day)
-        sd = with_interval(outcomes.sd_estimate, **day)
+        true = self.flows[TRUE]
+        mean, sd = with_interval(own.final.mean_estimate), with_interval(own.final.sd_estimate)
         aleatoric, size = float(own.aleatoric_sd[-1]), mean["estimate"] or np.nan
         return {
             "runs": len(own.runs),

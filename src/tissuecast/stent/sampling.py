@@ -20,7 +20,7 @@ from tissuecast.analysis.models import Running
 from tissuecast.analysis.pilot import MOST_RUNS
 from tissuecast.core import designs
 from tissuecast.core.ensemble import Ensemble
-from tissuecast.core.errors import InputError, RunFailed, require_whole
+from tissuecast.core.errors import InputError, RunFailed, require_seed, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.simulator import Simulator
 from tissuecast.running.fingerprints import code_digest, digest, fingerprint, source_of
@@ -89,7 +89,7 @@ class Sampler:
     version: str | None
 
     def __post_init__(self) -> None:
-        require_whole("seed", self.seed, 0, 2**128)
+        require_seed(self.seed)
 
     @property
     def most_runs(self) -> int:
