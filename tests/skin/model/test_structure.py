@@ -71,7 +71,8 @@ def test_the_envelope_solver_agrees_with_a_dense_one_and_detects_an_indefinite_m
     forces = np.random.default_rng(2).normal(size=x.shape)
     expected = np.zeros(x.size)
     expected[free] = np.linalg.solve(dense(blocks, len(x))[free][:, free], forces.ravel()[free])
-    assert solve(structure.factorise(x, blocks), forces).ravel() == pytest.approx(expected)
+    found = solve(structure.factorise(x, blocks), forces).ravel()
+    assert found == pytest.approx(expected, abs=1e-5 * abs(expected).max())  # Single precision.
     structure.stiffen(blocks, -10.0)
     assert structure.factorise(x, blocks) is None
 

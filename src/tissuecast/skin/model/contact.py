@@ -69,6 +69,19 @@ def _control_points(contact: Contact, x: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def _nearest(middles: np.ndarray, points: np.ndarray, p: int) -> int:
+    """Which column of `middles` is nearest to point p."""
+    nearest, least = 0, math.inf
+    for cell in range(middles.shape[1]):
+        distance = 0.0
+        for i in range(3):
+            distance += (points[p, i] - middles[i, cell]) ** 2
+        if distance < least:
+            nearest, least = cell, distance
+    return nearest
+
+
+@kernel
 def restart_search(contact: Contact, x: np.ndarray) -> None:
     """Start each point's search afresh, from the middle of the nearest cell of the balloon."""
     points, control = _skin_points(contact, x), _control_points(contact, x)
@@ -80,13 +93,7 @@ def restart_search(contact: Contact, x: np.ndarray) -> None:
             pair = control[u, v, i] + control[u + 1, v + 1, i]
             middles[i, cell] = (pair + control[u + 1, v, i] + control[u, v + 1, i]) / 4
     for p in range(len(points)):
-        nearest, least = 0, math.inf
-        for cell in range(middles.shape[1]):
-            distance = 0.0
-            for i in range(3):
-                distance += (points[p, i] - middles[i, cell]) ** 2
-            if distance < least:
-                nearest, least = cell, distance
+        nearest = _nearest(middles, points, p)
         u, v = nearest // columns + 0.5, nearest % columns + 0.5
         if max(abs(u - contact.feet[p, 0]), abs(v - contact.feet[p, 1])) > 1:
             contact.feet[p, 0], contact.feet[p, 1] = u, v
@@ -165,15 +172,40 @@ def _locate(
 
 
 @kernel
+def _up(faces: np.ndarray, x: np.ndarray, p: int, i: int) -> float:
+    """Component i of a face's normal, whose length is twice its area."""
+    a, b, c, d = faces[p, 0], faces[p, 1], faces[p, 2], faces[p, 3]
+    j, k = (i + 1) % 3, (i + 2) % 3
+    return (x[c, j] - x[a, j]) * (x[d, k] - x[b, k]) - (x[c, k] - x[a, k]) * (x[d, j] - x[b, j])
+
+
+@kernel
 def _faces_skin(faces: np.ndarray, x: np.ndarray, p: int, frame: np.ndarray) -> bool:
     """Whether the two normals are within 45°. A fold in the balloon only seems to enclose skin."""
-    a, b, c, d = faces[p, 0], faces[p, 1], faces[p, 2], faces[p, 3]
     alignment = size = 0.0
     for i in range(3):
-        j, k = (i + 1) % 3, (i + 2) % 3
-        up = (x[c, j] - x[a, j]) * (x[d, k] - x[b, k]) - (x[c, k] - x[a, k]) * (x[d, j] - x[b, j])
+        up = _up(faces, x, p, i)
         alignment, size = alignment + up * frame[2, i], size + up * up
     return alignment > 0.7 * math.sqrt(size)
+
+
+@kernel
+def stands_through(faces: np.ndarray, nodes: np.ndarray, x: np.ndarray) -> bool:
+    """Whether any of the `nodes` is well above the nearest of the `faces`."""
+    middles = np.zeros((3, len(faces)))
+    for face in range(len(faces)):
+        for a in range(4):
+            for i in range(3):
+                middles[i, face] += x[faces[face, a], i] / 4
+    for node in nodes:
+        face, height, size = _nearest(middles, x, node), 0.0, 0.0
+        for i in range(3):
+            up = _up(faces, x, face, i)
+            height, size = height + up * (x[node, i] - middles[i, face]), size + up * up
+        # The nodes of a curved surface stand a little above the flat faces that touch it.
+        if height > 0.5 * size**0.75:
+            return True
+    return False
 
 
 @kernel

@@ -4,13 +4,20 @@ Sliding contact gives the balloon's rows a reach several times that of the skin'
 make a band mostly zeros. So each strip of `TILE` rows is stored only from its first nonzero
 tile, and transposed: `values[origins[strip] + column, row % TILE]`. Cholesky's method fills
 nothing outside that envelope, and all its work is in products of contiguous blocks.
+
+It is in single precision, which halves the memory that a solve reads. The factor only proposes
+steps: forces and energies, which decide where they end, are in double precision.
 """
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from tissuecast.core.kernel import kernel
 
@@ -43,9 +50,10 @@ def factorise(blocks: Blocks, fixed: np.ndarray, order: np.ndarray) -> Factor | 
     for cells, _ in blocks:
         _widen(cells, numbers, firsts)
     origins = np.cumsum(ends - firsts // TILE * TILE) - ends
-    factor = Factor(np.zeros((origins[-1] + ends[-1], TILE)), firsts, origins, unknowns)
+    values = np.zeros((origins[-1] + ends[-1], TILE), np.float32)
+    factor = Factor(values, firsts, origins, unknowns)
     padding = np.arange(len(unknowns), ends[-1])
-    factor.values[origins[-1] + padding, padding % TILE] = 1
+    values[origins[-1] + padding, padding % TILE] = 1
     for cells, tangents in blocks:
         _add(cells, tangents, numbers, factor)
     return factor if _cholesky(factor) else None
@@ -89,26 +97,55 @@ def _add(cells: np.ndarray, tangents: np.ndarray, numbers: np.ndarray, factor: F
 @kernel
 def _cholesky(factor: Factor) -> bool:
     values, firsts, origins = factor.values, factor.firsts, factor.origins
-    work = np.empty((TILE, TILE))
+    work = np.empty((TILE, TILE), np.float32)
     flat = work.reshape(-1)
     for strip in range(len(firsts)):
         here = origins[strip]
         for other in range(firsts[strip] // TILE, strip + 1):
             there, start, stop = origins[other], max(firsts[strip], firsts[other]), other * TILE
             tile = values[here + stop : here + stop + TILE]
-            if start < stop:
-                left = values[there + start : there + stop]
-                np.dot(left.T, values[here + start : here + stop], work)
-            else:
-                work[:] = 0
+            left = values[there + start : there + stop]
+            _multiply(left.T, values[here + start : here + stop], work)
             entries = tile.reshape(-1)
             for entry in range(len(flat)):
                 flat[entry] = entries[entry] - flat[entry]
             if other < strip:
-                np.dot(values[there + stop : there + stop + TILE], work, tile)
+                _multiply(values[there + stop : there + stop + TILE], work, tile)
             elif not _invert_root(work, tile):
                 return False
     return True
+
+
+@intrinsic
+def _multiply(_: Any, left: Any, right: Any, product: Any) -> Any:
+    """product = left @ right, where `product` is a tile and `right` is contiguous.
+
+    BLAS is slow on so small a product, and Numba's loops do not keep its sums in registers. So it
+    is written for LLVM, with each row of a tile as one vector.
+    """
+
+    def generate(context: Any, code: Any, _: Any, arguments: Any) -> None:
+        row, lanes = ir.VectorType(ir.FloatType(), TILE), ir.VectorType(ir.IntType(32), TILE)
+        a, b, c = (
+            context.make_array(kind)(context, code, each)
+            for kind, each in zip((left, right, product), arguments, strict=True)
+        )
+        rows_in, rows_out = (code.bitcast(each.data, row.as_pointer()) for each in (b, c))
+        terms = code.extract_value(a.shape, 1)
+        for group in np.arange(TILE).reshape(-1, 4).tolist():  # Four sums fit any CPU's registers.
+            sums = [(terms.type(i), cgutils.alloca_once_value(code, row(None))) for i in group]
+            with cgutils.for_range(code, terms) as k:
+                b_k = code.load(code.gep(rows_in, [k.index]), align=4)
+                for i, total in sums:
+                    a_ik = code.load(cgutils.get_item_pointer(context, code, left, a, [i, k.index]))
+                    a_ik = code.insert_element(row(None), a_ik, i.type(0))
+                    a_ik = code.shuffle_vector(a_ik, a_ik, lanes(None))
+                    term = code.fmul(a_ik, b_k, flags=["contract"])
+                    code.store(code.fadd(code.load(total), term, flags=["contract"]), total)
+            for i, total in sums:
+                code.store(code.load(total), code.gep(rows_out, [i]), align=4)
+
+    return types.void(left, right, product), generate
 
 
 @kernel
@@ -120,7 +157,7 @@ def _invert_root(upper: np.ndarray, inverse: np.ndarray) -> bool:
     for k in range(TILE):
         if not upper[k, k] > 0:
             return False
-        scale = 1 / math.sqrt(upper[k, k])
+        scale = np.float32(1 / math.sqrt(upper[k, k]))
         for j in range(TILE):
             upper[k, j] *= scale
             inverse[k, j] *= scale
@@ -137,7 +174,7 @@ def _invert_root(upper: np.ndarray, inverse: np.ndarray) -> bool:
 def solve(factor: Factor, forces: np.ndarray) -> np.ndarray:
     """K⁻¹·forces for (node, 3) forces. It is zero wherever the displacement is fixed."""
     values, firsts, origins, unknowns = factor
-    flat, y = forces.ravel(), np.zeros(len(firsts) * TILE)
+    flat, y = forces.ravel(), np.zeros(len(firsts) * TILE, np.float32)
     for number in range(len(unknowns)):
         y[number] = flat[unknowns[number]]
     for strip in range(len(firsts)):

@@ -3,7 +3,7 @@
 Every trial shape is first moved along the inflation mode z = K⁻¹∇V until it holds the volume
 exactly. What remains is a minimisation without constraints, whose gradient is ∇E − p∇V with the
 pressure p = z·∇E / z·∇V. It is solved by Newton's method with a line search on the energy.
-A factorisation costs about ten evaluations, so each is reused until progress slows.
+A factorisation costs several evaluations, so each is reused until progress slows.
 """
 
 import math

@@ -15,6 +15,7 @@ from tissuecast.skin.model.contact import (
     contact_energy,
     make_contact,
     restart_search,
+    stands_through,
 )
 from tissuecast.skin.model.envelope import Blocks, Factor, factorise
 from tissuecast.skin.model.expanders import Expander
@@ -87,14 +88,7 @@ class Structure:
         After too long a step the contact loses sight of it. And a soft wall under much pressure
         can raise one node above the smooth surface that the contact sees, if its mesh is coarse.
         """
-        corners = x[self.contact.faces[::4]]
-        middles, balloon = corners.mean(axis=1), x[self.mesh.balloon.ravel()]
-        ups = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
-        nearest = cdist(balloon, middles, "sqeuclidean").argmin(axis=1)
-        sizes = np.linalg.norm(ups, axis=1)[nearest]
-        heights = np.vecdot(balloon - middles[nearest], ups[nearest]) / sizes
-        # The nodes of a curved surface stand a little above the flat faces that touch it.
-        return bool((heights > 0.5 * np.sqrt(sizes)).any())
+        return stands_through(self.contact.faces[::4].copy(), self.mesh.balloon.ravel(), x)
 
     def tangent(self, x: np.ndarray, pressure: float) -> Blocks:
         """The second derivative of energy − pressure·volume. The next call overwrites it."""
