@@ -37,15 +37,18 @@ def read(tmp_path, text):
     return read_document(tmp_path / "study.toml", Study)
 
 
-def test_a_document_with_a_byte_order_mark_is_read(tmp_path):
-    assert read(tmp_path, "\ufeff[inputs.k]\nlow = 1").inputs == {"k": Input(low=1.0)}
+def test_the_users_own_names_keep_their_case_and_their_text(tmp_path):
+    study = read(tmp_path, '[Inputs.K]\nLOW = 1,5\n[[level]]\nname = "“a” = 1,5 – True"')
+    assert (study.inputs, study.level[0].name) == ({"K": Input(low=1.5)}, "“a” = 1,5 – True")
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("sead = 1", ': unknown key "sead". Did you mean "seed"?'),
-        ("[inputs.k]\nLow = 1", ', [inputs], [k]: unknown key "Low". Did you mean "low"?'),
+        ("[inputs.k]\nLo = 1", ', [inputs], [k]: unknown key "Lo". Did you mean "low"?'),
+        ("[Inputs.k]\nLow = true", ", [inputs], [k]: low is True; expected a number"),
+        ("seed = 1\nSeed = 2", ': unknown key "Seed"'),
         ('[[level]]\nname = "a"\nseed = 1', ', [[level]] 1 ("a"): "seed" is not a key of this'),
         ('[[level]]\nname = "a"\n[[level]]\nruns = 2', ", [[level]] 2: name is missing"),
         ('[inputs.k]\nlow = "1"', ", [inputs], [k]: low is '1'; expected a number"),
@@ -59,7 +62,7 @@ def test_a_document_with_a_byte_order_mark_is_read(tmp_path):
         pytest.param("a" + '."b".c' * 10**5 + " = 1", ": tables or lists are nested", id="key"),
         pytest.param(f"a = {'[' * 30}{']' * 30}", ": tables or lists are nested", id="list"),
         ('[[level]]\nname = "a\\u0000"', ": name holds the character \\u0000"),
-        ("seed = 1\nx = 1,5", ": not valid TOML: "),
+        ("seed = 1\nx = 1,500", ": not valid TOML: "),
     ],
 )
 def test_a_fault_is_named_by_file_and_place(tmp_path, text, message):

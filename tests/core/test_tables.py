@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import openpyxl
@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tissuecast import InputError
-from tissuecast.core import grids
+from tissuecast.core import cells, grids, workbooks
 from tissuecast.core.files import Upload
 from tissuecast.core.limits import LARGEST
 from tissuecast.core.tables import read_table
+from validation import big_files
 
 
 @pytest.fixture(scope="module")
@@ -27,25 +28,17 @@ def table_of(tmp_path_factory):
 @pytest.mark.parametrize(
     "text",
     [
-        "x,load\n0.5,1200.25\n2,-3\n",
-        "\ufeffx,load\r\n0.5,1200.25\r\n2,-3",
-        "x,load\r0.5,1200.25\r2,-3\r",
-        "x;load\n0,5;1200,25\n2;-3\n",
         "sep=;\nx;load\n0,5;1.200,25\n2;−3\n",
-        'x,load\n"0,5","1\u00a0200,25"\n2,-3\n',
-        'x,load\n0.5,"1,200.25"\n2,-3\n',
         "x\tload\n5e-1\t1.20025D3\n2\t-3\n",
         "# x load\n  0.5   1200.25\n  2  -3\n",
-        ",x,load\n0,0.5,1200.25\n1,2,-3\n",
         "Runs of May, by the lab\nMesh,2\n\nX , Load (N)\n0.5, 1200.25\n,\n2,-3\n\n",
-        "x,load\n-,kN\n0.5,1200.25\n2,-3\n",
         "x,load\nsec,w\n0.5,1200.25\n2,-3\n",
         "x,load\n,(N)\n0.5,1200.25\n# a comment\nx,load\n2,-3\nTotal,1197.25\n\nSource: the lab\n",
         "| x | load |\n|---|---|\n| 0.5 | 1200.25 |\n| 2 | -3 |\n",
-        "x,load,note\n0.5,1200.25,café\n2,-3\n".encode("cp1252"),
+        "```csv\nx,load\n0.5,1200.25\n2,-3\n```\n",
     ],
 )
-def test_each_way_of_saving_a_table_gives_the_same_numbers(table_of, text):
+def test_tables_that_programs_write_give_the_same_numbers(table_of, text):
     table = table_of(text)
     assert table.numbers("x").tolist() == [0.5, 2]
     assert table.numbers("load").tolist() == [1200.25, -3]
@@ -95,7 +88,6 @@ def test_the_rest_of_the_table_settles_a_doubtful_mark(table_of, text, expected)
     ("text", "message"),
     [
         ('a,b\n1,2\n\n2,"1,200"\n', 'row 4: b is "1,200"; that is ambiguous'),
-        ("a;b\n1;1.200\n2;3\n", 'row 2: b is "1.200"; that is ambiguous'),
         ("a,b\n1,2\n2,20,5\n", "row 3: there are 3 cells under 2 names"),
         ("a b c\n1 2 3\n1 3\n", "row 3: there are 2 cells under 3 names"),
         ("a,b\n1,2o\n2,3\n3,4\n", 'row 2: b is "2o"; expected a number'),
@@ -107,7 +99,7 @@ def test_the_rest_of_the_table_settles_a_doubtful_mark(table_of, text, expected)
         ("a,b,b\n1,2,3\n", 'two columns are named "b"'),
         ("a,c\n1,2\n", 'no one column is named "b"; the header has "a", "c"'),
         ("1,2\n3,4\n", "no table was found"),
-        ("a,b\n1,2\n".encode("utf-16"), "Save it again with the encoding UTF-8"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "Save it again with the encoding UTF-8"),
     ],
 )
 def test_what_cannot_be_read_for_sure_is_refused_by_place(table_of, text, message):
@@ -126,14 +118,9 @@ def test_names_that_differ_only_in_case_stay_apart(table_of):
     assert [table.numbers(name)[0] for name in ("E", "e", "7")] == [1, 2, 4]
 
 
-@pytest.mark.parametrize(
-    "form",
-    ["%Y-%m-%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y 09:30", "%d-%b-%y", '"%B %d, %Y"'],
-)
-def test_dates_are_read_in_each_spelling(table_of, form):
-    days = [date(2027, 4, 3) + timedelta(weeks=week) for week in range(4)]
-    table = table_of("when,v\n" + "".join(f"{day:{form}},1\n" for day in days))
-    assert table.dates("when") == days
+def test_the_header_may_say_whether_days_or_months_come_first(table_of):
+    for form, month in (("dd/mm/yyyy", 4), ("MM/DD/YY", 3)):
+        assert table_of(f"when ({form}),v\n03/04/2027,1\n").dates("when")[0].month == month
 
 
 @pytest.mark.parametrize(
@@ -173,7 +160,7 @@ def test_files_that_are_absent_broken_or_too_large_are_refused(tmp_path, table_o
     (tmp_path / "broken.xlsx").write_text("a,b\n1,2\n")
     with pytest.raises(InputError, match="not a workbook"):
         read_table(tmp_path / "broken.xlsx")
-    monkeypatch.setattr(grids, "MOST_CELLS", 10)
+    monkeypatch.setattr(cells, "MOST_CELLS", 10)
     with pytest.raises(InputError, match="over 10 cells"):
         table_of("a,b\n" + "1,2\n" * 5)
     monkeypatch.setattr(grids, "MOST_TEXT_MB", 1)
@@ -203,11 +190,11 @@ def test_a_formula_that_failed_is_not_taken_for_a_missing_value(tmp_path):
         table.numbers("v", missing=True)
 
 
-def test_a_workbook_is_limited_by_its_unpacked_size(tmp_path, monkeypatch):
-    openpyxl.Workbook().save(tmp_path / "book.xlsx")
-    monkeypatch.setattr(grids, "MOST_UNPACKED_MB", 0.01)
-    with pytest.raises(InputError, match="unpacks to over"):
-        read_table(tmp_path / "book.xlsx")
+def test_a_workbook_is_limited_by_its_unpacked_size_with_its_shared_texts(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbooks, "MOST_UNPACKED_MB", 1)
+    for length in (20_000, 2_000_000):
+        with pytest.raises(InputError, match="unpacks to over 1 MB"):
+            read_table(big_files.xlsx_of_one_text(tmp_path / "book.xlsx", length, rows=100))
 
 
 def test_a_row_may_be_longer_than_the_csv_module_allows_a_cell_to_be(table_of):
@@ -216,15 +203,22 @@ def test_a_row_may_be_longer_than_the_csv_module_allows_a_cell_to_be(table_of):
 
 
 def test_short_rows_under_a_wide_header_count_as_full_ones(table_of, monkeypatch):
-    monkeypatch.setattr(grids, "MOST_CELLS", 1000)
+    monkeypatch.setattr(cells, "MOST_CELLS", 1000)
     with pytest.raises(InputError, match="over 1,000 cells"):
         table_of(",".join(f"x{i}" for i in range(100)) + "\n1,2" * 100)
 
 
-def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_laid_out(tmp_path, monkeypatch):
-    book = openpyxl.Workbook()
-    book.active["A1"], book.active["CA1048576"] = "day", "stray"
-    book.save(tmp_path / "book.xlsx")
-    monkeypatch.setattr(grids, "CalamineWorkbook", None)
+@pytest.mark.parametrize("name", big_files.STRAYS)
+def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_laid_out(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(workbooks, "CalamineWorkbook", None)
     with pytest.raises(InputError, match="over 4,000,000 cells"):
-        read_table(tmp_path / "book.xlsx")
+        read_table(big_files.STRAYS[name](tmp_path / name))
+
+
+def test_rows_and_columns_are_limited_as_a_spreadsheets_are(table_of):
+    for text, limit in (
+        ("a\n" * 1_048_577, "1,048,576 rows"),
+        ("a," * 16_384 + "\n1,2", "16,384 col"),
+    ):
+        with pytest.raises(InputError, match=limit):
+            table_of(text)

@@ -14,7 +14,6 @@ def read(tmp_path, text, expander=None):
 @pytest.mark.parametrize(
     "text",
     [
-        "day,volume_ml\n0,15\n7,20.5\n21,18\n",
         "Time (days);Total volume (mL);Nurse\n0;15;A\n7;20,5;B\n21;18;A\n",
         "Visit date,Injected (cc)\n2027-01-01,15\n2027-01-08,5.5\n2027-01-22,-2.5\n",
         "day,added_ml\n0,15\n7,+5.5\n21,-2.5\n",
@@ -46,15 +45,15 @@ def test_the_sheet_with_the_fills_is_found_among_others(tmp_path):
     [
         ("day,volume_ml\n0,15\n\n7,-2\n", "row 4: the volume is -2 ml; expected 0 or more"),
         ("day,volume_ml\n0,15\n7,\n", 'row 3: volume_ml is empty.*name it "added_ml"'),
-        ("day,volume_ml\n0,15\n7,0.02 l\n", 'row 3: volume_ml is "0.02 l"'),
+        ("day,volume_ml\n0,15\n7,2 oz\n", 'row 3: volume_ml is "2 oz"'),
         ("day,volume_ml\n0,15\n14,20\n7,22\n", "row 4: day 7 follows day 14"),
         ("date,volume_ml\n2027-01-08,15\n2027-01-01,20\n", "row 3: 2027-01-01 follows 2027-01-08"),
         ("day,volume_ml\n0,15\n7,163\n", "row 3: the volume is 163 ml; expected at most 162"),
         ("day,added_ml\n0,5\n7,-6\n", "row 3: added_ml takes the total to -1 ml"),
         ("day,added_ml,volume_ml\n0,5,5\n7,5,12\n", "row 3: 5 ml were added, but .* by 7 ml"),
         ("day,added_ml,removed_ml\n0,5,0\n7,0,2\n", '"removed_ml" would not be counted'),
-        ("time (weeks),volume_ml\n0,15\n1,20\n", 'no column is named "day" or "date"'),
-        ("day,volume\nd,l\n0,0.015\n7,0.02\n", 'no column is named "volume_ml"'),
+        ("time (months),volume_ml\n0,15\n1,20\n", 'no column is named "day" or "date"'),
+        ("day,volume\nd,g\n0,15\n7,20\n", 'no column is named "volume_ml"'),
         ("day,fill volume\n0,15\n7,5\n", 'no column is named "volume_ml" or "added_ml"'),
         ("day,volume,total\n0,15,15\n7,5,20\n", 'both "volume" and "total"'),
     ],

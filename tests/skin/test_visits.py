@@ -45,14 +45,14 @@ def test_a_table_gives_its_visits_however_it_was_saved(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("day,marks_mm,tape (cm)\n7,50,6.6\n", 'the column "tape (cm)" would not be used'),
+        ("day,marks_mm,tape (ft)\n7,50,6.6\n", 'the column "tape (ft)" would not be used'),
         ("day,marks_mm,tape_mm\n7,50,60\n9,5,6.6\n", "row 3: marks_mm is 5; expected"),
         ("day,tape_mm\n7,60\n", "row 2: marks_mm is missing"),
         ("day,height_mm\n21,17\n", "row 2: there is a measurement on day 21"),
         ("day,gain_cm2\n7,3\n", "the fills go on to day 14"),
         ("day,height_mm,before_fill\n7,17,maybe\n", "expected yes or no"),
         ("day,weight\n7,17\n", "no column holds a measurement"),
-        ("week,height_mm\n1,17\n", 'no column is named "day" or "date"'),
+        ("month,height_mm\n1,17\n", 'no column is named "day" or "date"'),
     ],
 )
 def test_a_bad_table_is_refused_by_its_place(text, message):
@@ -92,7 +92,7 @@ def test_an_example_with_its_tables_becomes_one_text():
 def test_a_case_in_text_opens_no_file(tmp_path, key):
     (tmp_path / "log.csv").write_text("day,volume_ml,height_mm\n0,15,12\n7,20,15\n")
     text = f"{EXPANDER if key == 'fills' else INLINE}{key} = '{tmp_path / 'log.csv'}'"
-    with pytest.raises(InputError, match="did not come with the case"):
+    with pytest.raises(InputError, match="in other files, and lacks"):
         skin.parse_case(text)
 
 

@@ -179,7 +179,7 @@ def test_pasted_fills_are_read_as_a_file_would_be(client, text, volumes):
         ("0\t15\n7\t5\n14\t3", "may be amounts added"),
         ("0\tn/a\n7\t20", 'row 1: volume is "n/a"'),
         ("03/04/2027\t15\n03/05/2027\t20", "ambiguous"),
-        ("Week\tVolume\n0\t15\n1\t20", 'no column is named "day"'),
+        ("Month\tVolume\n0\t15\n1\t20", 'no column is named "day"'),
         ("15,5\n20,5", "no table was found"),
     ],
 )

@@ -60,12 +60,11 @@ class RecordingOptions:
 
     def read(self, path: Path, progress: Progress, pixel_mm: float | None = None) -> "xr.DataArray":
         """The recording at `path`. `pixel_mm` serves if neither it nor the options give one."""
-        from tissuecast.core.tables import read_table
+        from tissuecast.laser.recordings.timing import read_times
 
         options = given(self)
         if self.times not in (None, "names"):
-            table = read_table(options["times"])
-            options["times"] = table.numbers(table.column("time_s"), units=["s"])
+            options["times"] = read_times(options["times"])
         video = laser.read_recording(path, progress=progress, **options)
         if pixel_mm and "pixel_mm" not in video.attrs:
             scaled = {name: video[name].values * pixel_mm for name in "yx"}

@@ -4,12 +4,12 @@ import difflib
 import math
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
-from typing import Any, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload, as_file, read_text
@@ -23,6 +23,23 @@ _DEEP_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MOST_DEPTH}}}"""
 )
 _TOO_DEEP = f"tables or lists are nested over {MOST_DEPTH} deep, the limit. Check the file."
+
+# Text and comments, which stay as they are, and then slips that valid TOML never has outside them.
+_PIECE = re.compile(
+    r'''"""(?:[^"\\]|\\.|"(?!""))*+"{0,5}|\'\'\'(?:[^']|'(?!''))*+'{0,5}'''
+    r"""|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|#(?P<comment>[^\n]*+)"""
+    r"""|(?P<curly>[“”„][^“”„"\n]*+[“”"]|[‘’][^‘’'"\n]*+[‘’'])|(?P<space>[\xa0\u202f\u200b])|(?P<minus>[−–])"""
+    r"|(?P<truth>=[ \t]*+(?:True|TRUE|False|FALSE)\b)"
+    r"|(?P<comma>=[ \t]*+-?(?![1-9]\d{0,2},\d{3}\b)\d++,\d++(?=[ \t]*+(?:[,}#\n]|\Z)))",
+    re.DOTALL,
+)
+_MENDS: dict[str | None, Callable[[str], str]] = {
+    "curly": lambda text: f'"{text[1:-1]}"',
+    "space": lambda _: " ",
+    "minus": lambda _: "-",
+    "truth": str.lower,
+    "comma": lambda text: text.replace(",", "."),
+}
 
 _NUMBER = "a number, without quotes or a unit"
 _TABLE = "a table of keys and values, under a heading in [single brackets]"
@@ -41,12 +58,25 @@ _EXPECTED = {
 
 
 class Section(BaseModel):
-    """A base for a document and its tables. It refuses unknown keys and converts nothing.
+    """A base for a document and its tables. It refuses unknown keys and converts no value.
 
     Declare arrays as lists. A validator's `ValueError` becomes the message, after its place.
     """
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_case(cls, given: Any) -> Any:
+        """Respell keys and choices in place, so that a message finds them under their own names."""
+        known = _fields(cls)
+        for key in list(given) if isinstance(given, dict) else ():
+            if key.lower() in known and key.lower() not in given:
+                given[key.lower()] = given.pop(key)
+            value = given.get(key := key.lower())
+            if isinstance(value, str) and value.lower() in _choices(known.get(key)):
+                given[key] = value.lower()
+        return given
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -54,15 +84,18 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def read_document(path: str | PathLike[str] | Upload, model: type[Model]) -> Model:
     """Read a TOML file as `model`."""
-    text = read_text(as_file(path), MOST_MB)
+    text = _PIECE.sub(_mended, read_text(as_file(path), MOST_MB))
     if _DEEP_KEY.search(text):
         raise InputError(f"{path}: {_TOO_DEEP}")
     try:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
+        at = re.search(r"at line (\d+),", str(error))
+        line = text.split("\n")[int(at[1]) - 1] if at else text.rstrip().rpartition("\n")[2]
         raise InputError(
-            f"{path}: not valid TOML: {error}. Write each line as key = value, with text in "
-            'straight "quotes", decimals with a point, and / between folders.'
+            f"{path}: not valid TOML: {error}, in {line.strip()!r:.80}. Write each line as "
+            'key = value, with text in "quotes" and / between folders. A number has a decimal '
+            "point, and no unit or mark between thousands."
         ) from None
     with located(str(path)):
         _require_plain("", data, 0)
@@ -73,6 +106,17 @@ def read_document(path: str | PathLike[str] | Upload, model: type[Model]) -> Mod
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         place, problem = _explain(dict(fault), data, model)
         raise InputError(f"{', '.join([str(path), *place])}: {problem}") from None
+
+
+def _mended(piece: re.Match[str]) -> str:
+    return _MENDS.get(piece.lastgroup, str)(piece[0])
+
+
+def comments(text: str) -> Iterator[tuple[str, str]]:
+    """Each comment in a TOML text, after what stands before it on its line."""
+    for piece in _PIECE.finditer(text):
+        if piece["comment"] is not None:
+            yield text[text.rfind("\n", 0, piece.start()) + 1 : piece.start()], piece["comment"]
 
 
 @contextmanager
@@ -163,6 +207,12 @@ def _unknown(key: str, steps: Sequence[str | int], model: type[BaseModel]) -> st
 
 def _fields(model: type[BaseModel]) -> dict[Any, Any]:
     return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+
+
+def _choices(annotation: Any) -> tuple[Any, ...]:
+    if get_origin(annotation) is Literal:
+        return get_args(annotation)
+    return tuple(choice for each in get_args(annotation) for choice in _choices(each))
 
 
 def _models(annotation: Any) -> list[type[BaseModel]]:

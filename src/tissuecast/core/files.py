@@ -1,11 +1,17 @@
 """Opening the files that users bring."""
 
 import io
+import logging
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path, PurePath
 
+from bs4 import UnicodeDammit
+
 from tissuecast.core.errors import InputError
+
+# It logs an empty file as one that it could not decode.
+logging.getLogger("bs4").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,10 @@ def read_bytes(path: File, most_mb: int) -> bytes:
         with path.open("rb") as file:
             data = file.read(most_mb * 10**6 + 1)
     except OSError as error:
+        # In TOML, "data\fills.csv" holds a form feed.
+        slash = "" if str(path).isprintable() else ", and write / between folders"
         raise InputError(
-            f"{path}: cannot be read ({error.strerror}). Check the file's name and folder."
+            f"{path}: cannot be read ({error.strerror}). Check the file's name and folder{slash}."
         ) from None
     if len(data) > most_mb * 10**6:
         raise InputError(
@@ -54,8 +62,9 @@ def read_bytes(path: File, most_mb: int) -> bytes:
 
 
 def read_text(path: File, most_mb: int) -> str:
-    """The text of a user's UTF-8 file. A byte that is not UTF-8 shows as a replacement mark."""
-    text = read_bytes(path, most_mb).decode("utf-8-sig", errors="replace")
+    """The text of a user's file, in any encoding that Excel saves, with \\n between lines."""
+    encodings = ["utf-8", "windows-1252", "latin-1"]  # Or as a byte-order mark says.
+    text = UnicodeDammit(read_bytes(path, most_mb), user_encodings=encodings).unicode_markup or ""
     if "\0" in text:
-        raise InputError(f"{path}: this is not UTF-8 text. Save it again with the encoding UTF-8.")
-    return text
+        raise InputError(f"{path}: this is not plain text. Save it again with the encoding UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

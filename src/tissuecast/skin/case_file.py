@@ -2,11 +2,11 @@
 
 import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, fields, replace
 from numbers import Real
 from os import PathLike
-from pathlib import Path, PurePath
+from pathlib import PurePath, PureWindowsPath
 from typing import Any, Literal
 
 import tomli_w
@@ -31,7 +31,6 @@ from tissuecast.skin.visits_file import read_visits
 
 _SHAPES: dict[str, type[Expander]] = {"rectangle": Rectangle, "round": Round, "crescent": Crescent}
 SIZES = ("width_mm", "length_mm", "diameter_mm", "area_cm2")
-_INLINE = {"fills": "days = [...] and volumes_ml = [...]", "visits": "visits = [{ day = ... }]"}
 
 
 def _optional(title: str, names: tuple[str, ...]) -> Any:
@@ -78,19 +77,30 @@ class _Case(Section):
     defect: list[_Defect] | None = None
 
 
-def read_case(path: str | PathLike[str] | Upload) -> Case:
+def read_case(path: str | PathLike[str] | Upload, tables: Sequence[Upload] = ()) -> Case:
     """Read a case file. The tables that it names are found from its own folder.
 
-    An `Upload` has no folder, so it must hold its own fills and visits.
+    An `Upload` has no folder, so they are found among `tables`, and no path is opened.
     """
     path = as_file(path)
     document = read_document(path, _Case)
+    names = [
+        name
+        for each in document.expander or ()
+        for name in (each.fills, each.visits)
+        if isinstance(name, str)
+    ]
+    named: Mapping[str, File]
+    if isinstance(path, Upload):
+        named = _among(tables, names, path)
+    else:
+        named = {name: path.parent / PureWindowsPath(name).as_posix() for name in names}
     with located(f"{path}, [skin]"):
         skin = parameters(document.skin.model_dump(exclude_unset=True), PARAMETERS)
     placements, defects = [], []
     for index, table in enumerate(document.expander or ()):
         with located(f"{path}, {entry('expander', index, table.name)}"):
-            placements.append(_placement(table, f"expander {index + 1}", path))
+            placements.append(_placement(table, f"expander {index + 1}", named))
     for index, defect in enumerate(document.defect or ()):
         with located(f"{path}, {entry('defect', index)}"):
             if defect.expanders == []:
@@ -179,11 +189,11 @@ def shape_of(expander: Expander) -> str:
     return next(name for name, kind in _SHAPES.items() if isinstance(expander, kind))
 
 
-def _placement(table: _Expander, unnamed: str, file: File) -> Placement:
+def _placement(table: _Expander, unnamed: str, named: Mapping[str, File]) -> Placement:
     sizes = table.model_dump(include={*SIZES, "nominal_ml", "projection_mm"})
     expander = make_expander(table.shape, sizes)
     if table.fills is not None and table.days is None and table.volumes_ml is None:
-        protocol = read_protocol(_beside(file, "fills", table.fills), expander)
+        protocol = read_protocol(named[table.fills], expander)
     elif table.fills is None and table.days is not None and table.volumes_ml is not None:
         protocol = Protocol(table.days, table.volumes_ml)
     else:
@@ -198,7 +208,7 @@ def _placement(table: _Expander, unnamed: str, file: File) -> Placement:
         )
     protocol = replace(protocol, start=protocol.start or table.start_date)
     if isinstance(table.visits, str):
-        visits = read_visits(_beside(file, "visits", table.visits), expander, protocol)
+        visits = read_visits(named[table.visits], expander, protocol)
     else:
         visits = tuple(_visit(i, each, protocol) for i, each in enumerate(table.visits or ()))
     return Placement(
@@ -222,11 +232,19 @@ def _visit(index: int, table: Section, protocol: Protocol) -> Visit:
         return Visit(**given)
 
 
-def _beside(file: File, key: str, name: str) -> Path:
-    """The file that a case file names under `key`."""
-    if isinstance(file, Upload):
+def _among(tables: Sequence[Upload], names: list[str], case: Upload) -> dict[str, Upload]:
+    """The table for each name. A browser gives no folders, so only the name's end is compared."""
+    chosen = {table.name.casefold(): table for table in tables}
+    ends = {name: PureWindowsPath(name).name.casefold() for name in names}
+    if missing := [f'"{name}"' for name, end in ends.items() if end not in chosen]:
         raise InputError(
-            f'{key} names the file "{name}", which did not come with the case. Write the {key} '
-            f"in the case itself, as {_INLINE[key]}."
+            f"{case} keeps its fills or measurements in other files, and lacks "
+            f"{', '.join(missing)}. Open it together with those files, or write the fills in it "
+            "as days = [...] and volumes_ml = [...], and the visits as visits = [{ day = ... }]."
         )
-    return file.parent / name
+    if len(set(ends.values())) < len(set(map(PureWindowsPath, names))):
+        raise InputError(
+            f"{case} names files of one name in different folders, which cannot be told "
+            "apart here. Rename one, in the case file too."
+        )
+    return {name: chosen[end] for name, end in ends.items()}

@@ -5,20 +5,26 @@ from dataclasses import fields
 from os import PathLike
 from typing import Any
 
+from tissuecast.core.cells import MISSING
 from tissuecast.core.documents import located
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload
 from tissuecast.core.tables import Table, read_table, words
-from tissuecast.skin.fills import DAY_UNITS, fills_columns
+from tissuecast.core.units import CM2, DAYS, MM, MPA
+from tissuecast.skin.fills import fills_columns
 from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.protocol import Protocol
 from tissuecast.skin.visits import KINDS, Visit
 
+MOST_ROWS = 5000
+
 _KEYS = [each.name for each in fields(Visit) if each.name != "day"]
-_UNITS = {"mm", "mpa", "cm2"}
-_SPELLINGS = {"cm²": "cm2", "mark": "marks", "sd": "error"}
+_UNITS = {"mm": MM, "mpa": MPA, "cm2": CM2}
+_SPELLINGS = {"mark": "marks", "sd": "error"}
+_SPELLINGS |= {word: own for own, units in _UNITS.items() for word in units}
+_WHOSE = {"expander", "patient", "site", "name", "id", "no", "number"}
 _IDLE = {"in", "of", "dome", "area", "local", "distance", "ink", "skin"}
-_TELLING = {word for key in _KEYS for word in words(key)} - _UNITS - {"fill"}
+_TELLING = {word for key in _KEYS for word in words(key)} - {*_UNITS, "fill"}
 _TELLING |= {"stiffness", "after", "timing"}
 _CHOICES: dict[str, dict[str, Any]] = {
     "direction": {"": "across", "across": "across", "along": "along"},
@@ -36,6 +42,8 @@ def read_visits(
     `protocol` that knows its `start`.
     """
     table = read_table(path, prefer=lambda sheet: any(_key(h) in KINDS for h in sheet.columns))
+    table.require_rows(MOST_ROWS)
+    _require_one_expander(table)
     columns = {key: _cells(table, key, header) for key, header in _columns(table).items()}
     visits = []
     for index, day in enumerate(_days(table, protocol)):
@@ -47,12 +55,22 @@ def read_visits(
     return tuple(visits)
 
 
+def _require_one_expander(table: Table) -> None:
+    for header, column in table.columns.items():
+        said, names = set(words(header)), {str(cell).casefold() for cell in column} - {""}
+        if said <= _WHOSE and said & {"expander", "patient", "site"} and len(names) > 1:
+            raise InputError(
+                f'{table.source}: the column "{header}" names {len(names)} different ones; '
+                "expected the visits of one expander. Give each a table of its own."
+            )
+
+
 def _key(header: str) -> str | None:
-    """The field that a header names: by all its words, with or without its unit."""
+    """The field that a header names: by all its words, with or without a unit."""
     found = {_SPELLINGS.get(word, word) for word in words(header)} - _IDLE
-    if found - _UNITS in ({"tape", "error"}, {"when"}):
+    if found - {*_UNITS} in ({"tape", "error"}, {"when"}):
         found = {"before", "fill"} if "when" in found else found - {"tape"}
-    return next((key for key in _KEYS if found in ({*words(key)}, {*words(key)} - _UNITS)), None)
+    return next((key for key in _KEYS if found in ({*words(key)}, {*words(key)} - {*_UNITS})), None)
 
 
 def _columns(table: Table) -> dict[str, str]:
@@ -82,10 +100,11 @@ def _columns(table: Table) -> dict[str, str]:
 def _cells(table: Table, key: str, header: str) -> list[Any]:
     """A column's values, with None for each empty cell."""
     if key not in _CHOICES:
-        units = [unit for unit in (*words(key)[-1:], "cm²" * key.endswith("cm2")) if unit]
+        units = _UNITS.get(words(key)[-1], {})
         values = table.numbers(header, units=units, missing=True).tolist()
         return [None if math.isnan(value) else value for value in values]
     texts = [str(cell).casefold().removesuffix(".0") for cell in table.columns[header]]
+    texts = ["" if text in MISSING else text for text in texts]
     for index, text in enumerate(texts):
         if text not in _CHOICES[key]:
             expected = "across or along" if key == "direction" else "yes or no"
@@ -98,8 +117,8 @@ def _cells(table: Table, key: str, header: str) -> list[Any]:
 def _days(table: Table, protocol: Protocol) -> list[float]:
     columns = fills_columns(table)
     if "day" in columns:
-        meaning = 'the day, counted as the fills do. If this column holds dates, name it "date"'
-        return table.numbers(columns["day"], units=DAY_UNITS, meaning=meaning).tolist()
+        meaning = "the day, counted as the fills do"
+        return table.numbers(columns["day"], units=DAYS, meaning=meaning).tolist()
     if "date" not in columns:
         raise InputError(
             f'{table.source}: no column is named "day" or "date"; the header has {table.listing}.'

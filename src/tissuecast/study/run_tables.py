@@ -1,7 +1,6 @@
 """Runs that already exist, and points to predict at, from the user's tables."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from os import PathLike
 
 import pandas as pd
@@ -12,11 +11,12 @@ from tissuecast.core.tables import Table, read_table, words
 Runs = tuple[pd.DataFrame, pd.DataFrame]
 
 _LABELS = {("run",), ("run", "id"), ("id",), ("index",), ("point",), ("replicate",)}
+_LABELS |= {("run", "no"), ("run", "number"), ("no",), ("unnamed", "0"), ()}
 
 
 def read_points(path: str | PathLike[str], names: Sequence[str]) -> pd.DataFrame:
     """The columns `names` of a table, indexed by the file's own row numbers."""
-    return _numbers(read_table(path), names)
+    return _numbers(_read(path, names), names)
 
 
 def read_runs(
@@ -27,7 +27,7 @@ def read_runs(
     By default the outputs are the costliest table's other columns of numbers, except those that
     number the runs. A cheaper table need not have them all.
     """
-    *cheaper, costly = (read_table(path) for path in paths)
+    *cheaper, costly = (_read(path, inputs) for path in paths)
     taken = [costly.column(name) for name in (*inputs, *outputs)]
     if repeated := [name for name in taken if taken.count(name) > 1]:
         raise InputError(
@@ -49,6 +49,10 @@ def read_runs(
     return [*levels, (_numbers(costly, inputs), _numbers(costly, outputs))]
 
 
+def _read(path: str | PathLike[str], names: Sequence[str]) -> Table:
+    return read_table(path, prefer=lambda sheet: all(map(sheet.find, names)))
+
+
 def _with_units(table: Table, names: Sequence[str]) -> list[str]:
     """A name takes its header's unit, so that a table in another unit does not match it."""
     headers = {name: table.column(name) for name in names}
@@ -56,17 +60,19 @@ def _with_units(table: Table, names: Sequence[str]) -> list[str]:
 
 
 def _numbers(table: Table, names: Sequence[str]) -> pd.DataFrame:
+    asked: dict[str, str] = {}
+    for name in names:
+        if (other := asked.setdefault(table.column(name), name)) != name:
+            raise InputError(
+                f'{table.source}: one column could be "{other}" or "{name}"; the header has '
+                f"{table.listing}. Give each its own, under exactly that name."
+            )
     columns = {name: table.numbers(name) for name in names}
     return pd.DataFrame(columns, pd.Index(table.rows, name="row"))
 
 
 def _shared(table: Table, outputs: Sequence[str]) -> pd.DataFrame:
-    present = []
-    for name in outputs:
-        with suppress(InputError):
-            table.column(name)
-            present.append(name)
-    if not present:
+    if not (present := list(filter(table.find, outputs))):
         raise InputError(
             f"{table.source}: no column is one of the outputs, {', '.join(outputs)}; the header "
             f"has {table.listing}. Give the same quantity the same name in every table."

@@ -156,7 +156,7 @@ class Form:
         return Form(values, self._fields, f"{self._path}{step}.", self._problems)
 
     def _number(self, name: str, text: str) -> float | None:
-        units = self._fields[name].spellings
+        units = {each.casefold(): 1 for each in self._fields[name].spellings}
         return self._cell(name, text, lambda cell: float(cell.numbers("this", units=units)[0]))
 
     def _cell(self, name: str, text: str, read: Callable[[Table], Any]) -> Any:

@@ -5,13 +5,12 @@ from importlib.resources import files
 from typing import Any
 
 from tissuecast.core import cells
-from tissuecast.core.documents import MOST_MB
+from tissuecast.core.documents import MOST_MB, comments
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload, read_text
 from tissuecast.core.progress import Progress
 from tissuecast.report.skin_names import counted
-from tissuecast.skin.case_bundle import read_bundle
-from tissuecast.skin.case_file import case_text
+from tissuecast.skin.case_file import case_text, read_case
 from tissuecast.skin.fills import read_protocol
 from tissuecast.skin.model.protocol import Protocol
 from tissuecast.skin.visits_file import read_visits
@@ -21,10 +20,6 @@ from tissuecast.web.views import file_name
 
 _PASTED = "What was pasted"
 _ROW = re.compile(r"(?<=, row )\d+")
-_TEXT_OR_COMMENT = re.compile(
-    r'''"""(?:[^\\]|\\.)*?"{3,5}|\'\'\'.*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'|#(?P<comment>[^\n]*)''',
-    re.DOTALL,
-)
 _NOT_IN_COMMENTS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
@@ -84,18 +79,16 @@ def import_visits(form: Form, progress: Progress) -> dict[str, Any]:
 
 
 def _opened(case_file: Upload, tables: list[Upload]) -> dict[str, Any]:
-    fields = skin_form.case_fields(read_bundle(case_file, tables))
+    fields = skin_form.case_fields(read_case(case_file, tables))
     return {"fields": fields | {"notes": _comments(read_text(case_file, MOST_MB))}}
 
 
 def _comments(text: str) -> str:
     """Those of a valid TOML file. One that ends a line keeps that line before it."""
     notes = []
-    for match in _TEXT_OR_COMMENT.finditer(text):
-        if match["comment"] is not None:
-            before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()].strip()
-            comment = match["comment"].removeprefix(" ").rstrip()
-            notes.append(f"{before}: {comment}" if before else comment)
+    for before, comment in comments(text):
+        comment = comment.removeprefix(" ").rstrip()
+        notes.append(f"{before.strip()}: {comment}" if before.strip() else comment)
     return "\n".join(notes)
 
 

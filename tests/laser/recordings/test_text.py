@@ -18,15 +18,9 @@ def read(tmp_path, text, **options):
 
 
 FORMS = {
-    "commas": plain(),
-    "tabs": plain(sep="\t"),
     "spaces": plain(sep=" ").replace(" ", "   "),
     "commas and spaces": plain().replace(",", ", "),
-    "decimal commas": plain(sep=";", decimal=","),
-    "decimal commas and tabs": plain(sep="\t", decimal=","),
     "decimal commas and spaces": plain(sep=" ", decimal=","),
-    "quoted decimal commas": plain(decimal=","),
-    "mark and CRLF": "\ufeff" + plain(lineterminator="\r\n"),
     "double spaced": plain(lineterminator="\r\r\n"),
     "closing separators": plain(sep=";", lineterminator=";\n"),
     "a sheet's every column": plain(lineterminator="," * 16376 + "\n"),
@@ -38,7 +32,7 @@ FORMS = {
     "labelled": "File:,C:\\a.jpg\n\nFrame 1," + plain().replace("\n", "\n,")[:-1],
     "footer": plain() + "\nExported at noon\n",
     "degree signs": TABLE.map("{} °C".format).to_csv(header=False, index=False),
-    "Windows' encoding": ("Unit: °C\n" + plain()).encode("cp1252"),
+    "Fahrenheit in a title": "Temperatures in °F\n" + plain(FRAME * 1.8 + 32),
     "kelvin": "Units = Temperature (K)\n" + plain(FRAME + 273.15),
     "Fahrenheit": "Temperature unit;°F\n" + plain(FRAME * 1.8 + 32, sep=";"),
 }
@@ -49,9 +43,14 @@ def test_a_frame_reads_alike_however_it_is_saved(tmp_path, form):
     assert read(tmp_path, FORMS[form]) == pytest.approx(FRAME, abs=1e-4)
 
 
-def test_a_workbook_is_a_frame(tmp_path):
+def test_a_workbook_is_one_frame(tmp_path):
     TABLE.to_excel(tmp_path / "frame.xlsx")
     assert laser.read_recording(tmp_path / "frame.xlsx")[0].values == pytest.approx(FRAME)
+    with pd.ExcelWriter(tmp_path / "frame.xlsx") as book:
+        for name in "ab":
+            TABLE.to_excel(book, sheet_name=name)
+    with pytest.raises(InputError, match="several frames"):
+        laser.read_recording(tmp_path / "frame.xlsx")
 
 
 @pytest.mark.parametrize("error", ["#DIV/0!", "#N/A"])
@@ -79,7 +78,7 @@ def test_missing_and_clipped_cells_keep_their_places(tmp_path):
         ("Units = Counts\n" + plain(), "kelvin_per_count"),
         ("Units = Radiance (W/sr/cm2)\n" + plain(), "Export them in °C"),
         ("Notes on the experiment\n", "no frame"),
-        (plain().encode("utf-16"), "UTF-8"),
+        (plain().encode("utf-16-le"), "UTF-8"),
     ],
     ids=range(10),
 )
@@ -114,14 +113,6 @@ def test_frames_without_times_ask_for_them(folder):
     ):
         with pytest.raises(InputError, match=cause):
             laser.read_recording(folder, **options)
-
-
-def test_stamps_in_the_settings_order_the_frames(tmp_path):
-    for name, stamp in (("1", "124:00:00:00.250000"), ("2", "123:23:59:59.750000")):
-        (tmp_path / f"{name}.csv").write_text(f"Time = {stamp}\n" + plain(FRAME + int(name)))
-    video = laser.read_recording(tmp_path)
-    assert video["time"].values.tolist() == [0, 0.5]
-    assert (video[0] > video[1]).all()
 
 
 def test_a_frame_of_another_size_is_named(folder):

@@ -9,21 +9,19 @@ from numpy.typing import NDArray
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload
 from tissuecast.core.tables import Table, read_table, words
+from tissuecast.core.units import MM, SECONDS, WATTS, Units
 
 Array = NDArray[np.float64]
 
-_SECONDS = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6}
-_SECONDS |= {"μs": 1e-6, "ns": 1e-9, "min": 60, "minutes": 60, "milliseconds": 1e-3}
-_WATTS = {"w": 1, "watt": 1, "watts": 1, "mw": 1e-3, "milliwatts": 1e-3, "kw": 1e3}
-_LENGTHS = {"mm": 1, "px": 1, "pixel": 1, "pixels": 1, "um": 1e-3, "μm": 1e-3, "cm": 10, "m": 1e3}
+_LENGTHS = {**MM, "px": 1, "pixel": 1, "pixels": 1}
 _FILLERS = {"laser", "beam", "in", "pos", "position", "pulse", "elapsed", "output"}
-# Each quantity's names, and its units with the default first.
-_QUANTITIES: dict[str, tuple[set[str], dict[str, float]]] = {
-    "start": ({"start", "on", "from"}, _SECONDS),
-    "end": ({"end", "stop", "off", "to"}, _SECONDS),
-    "duration": ({"duration", "length", "width"}, _SECONDS),
-    "time": ({"time", "t", "timestamp"}, _SECONDS),
-    "power": ({"power", "p"}, _WATTS),
+# Each quantity's names, and its units.
+_QUANTITIES: dict[str, tuple[set[str], Units]] = {
+    "start": ({"start", "on", "from"}, SECONDS),
+    "end": ({"end", "stop", "off", "to"}, SECONDS),
+    "duration": ({"duration", "length", "width"}, SECONDS),
+    "time": ({"time", "t", "timestamp"}, SECONDS),
+    "power": ({"power", "p"}, WATTS),
     "x": ({"x"}, _LENGTHS),
     "y": ({"y"}, _LENGTHS),
 }
@@ -32,7 +30,7 @@ _LATEST_S = 1e6
 
 def read_exposure(path: str | PathLike[str] | Upload) -> tuple[Array, Array, Array, Array | None]:
     """The pulses' starts, lengths and powers, and the path, as `Exposure` holds them."""
-    table = read_table(path, prefer=lambda sheet: any("power" in words(n) for n in sheet.columns))
+    table = read_table(path, prefer=_has_power)
     found = _columns(table)
     starts, power = found.get("start", found.get("time")), found.get("power")
     if starts is None or power is None or ("x" in found) != ("y" in found):
@@ -66,17 +64,20 @@ def read_exposure(path: str | PathLike[str] | Upload) -> tuple[Array, Array, Arr
     return starts[fired], lengths[fired], power[fired], route
 
 
+def _has_power(table: Table) -> bool:
+    return any(_QUANTITIES["power"][0].intersection(words(name)) for name in table.columns)
+
+
 def _columns(table: Table) -> dict[str, Array]:
     """Each quantity that the header names, in seconds, watts and mm."""
     found: dict[str, Array] = {}
     for header in table.columns:
-        # "mW" would otherwise be parted like a name in camel case.
-        said = set(words(re.sub(r"(?<![A-Za-z])([mk])W", r"\1w", header))) - _FILLERS
+        said = set(words(header)) - _FILLERS
         for quantity, (names, units) in _QUANTITIES.items():
             if not said & names:
                 continue
             rest = said - names - {"time"}
-            if len(rest) > 1 or rest - units.keys() or "%" in header:
+            if len(rest) > 1 or rest - units.keys():
                 if re.search(r"[(\[%]", header) or len(rest) == 1:
                     raise InputError(
                         f'{table.source}: "{header}" is not in a known unit of {quantity}; '
@@ -85,8 +86,7 @@ def _columns(table: Table) -> dict[str, Array]:
                 break
             if quantity in found:
                 raise InputError(f"{table.source}: two columns give the {quantity}. Remove one.")
-            unit = rest.pop() if rest else next(iter(units))
-            found[quantity] = units[unit] * table.numbers(header, units=[unit])
+            found[quantity] = table.numbers(header, units=units)
             break
     return found
 

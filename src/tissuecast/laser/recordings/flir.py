@@ -66,7 +66,8 @@ def open_flir(path: Path, emissivity: float | None) -> Clip:
                 place = f"{path}, frame {len(frames) + 1}"
                 raise InputError(f"{place}: {error}. {_EXPORT}") from None
             frames.append(frame)
-            require_size(path, len(frames), frame.shape)
+            # The frames so far tell about how many there are in all.
+            require_size(path, max(len(frames), len(frames) * end // max(start, 1)), frame.shape)
             if frame.shape != frames[0].shape:
                 sizes = ["{1}x{0}".format(*each.shape) for each in (frame, frames[0])]
                 raise InputError(

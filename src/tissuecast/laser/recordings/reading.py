@@ -14,12 +14,13 @@ from numpy.typing import ArrayLike, NDArray
 from xarray.core.indexing import CopyOnWriteArray, LazilyIndexedArray
 
 from tissuecast.core.errors import InputError
-from tissuecast.core.grids import WORKBOOKS
 from tissuecast.core.limits import Limit
 from tissuecast.core.progress import Progress, silent
+from tissuecast.core.workbooks import WORKBOOKS
 from tissuecast.laser.recordings import stacks, timing, units
 from tissuecast.laser.recordings.clips import KELVIN, Clip, Frames, NotThermal, require_size
 from tissuecast.laser.recordings.flir import open_flir
+from tissuecast.laser.recordings.settings import Settings
 from tissuecast.laser.recordings.text import open_text
 from tissuecast.laser.recordings.video import DIMENSIONS
 
@@ -106,7 +107,7 @@ def read_recording(
         )
     openers: dict[str, Callable[[Path], Clip]] = {
         "FLIR": partial(open_flir, emissivity=emissivity),
-        "text": partial(open_text, shapes={}),
+        "text": partial(open_text, shapes={}, settings=Settings(bool(unit or kelvin_per_count))),
         "TIFF": partial(stacks.open_tiff, time_axis=axis),
         "NumPy": partial(stacks.open_npy, time_axis=axis),
         "MATLAB": partial(stacks.open_mat, variable=variable, time_axis=axis),

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from xarray.backends import CachingFileManager
 
 from tissuecast.core.errors import InputError
+from tissuecast.core.units import SECONDS
 from tissuecast.laser.recordings.clips import Clip, NotThermal, require_size
 from tissuecast.laser.recordings.units import unit_named
 from tissuecast.laser.recordings.video import DIMENSIONS
@@ -22,7 +23,6 @@ from tissuecast.laser.recordings.video import DIMENSIONS
 MOST_WHOLE_VALUES = 2**27
 """The limit for an array that its format can give only whole."""
 _TIME_NAMES = ("t", "time", "times", "time_s", "times_s")
-_SECONDS = {"s": 1, "sec": 1, "second": 1, "ms": 1e-3, "millisecond": 1e-3, "min": 60, "minute": 60}
 
 # tifffile logs the damage that it meets, which Python would print beside our own message.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -119,6 +119,7 @@ def open_mat(path: Path, variable: str | None, time_axis: int | None) -> Clip:
         if time_axis is None:
             time_axis = 0 if times is not None and shape[2] != len(times) else 2
         if is_hdf5 and time_axis == 2 and len(shape) == 3:
+            _require_small(path, _dataset(manager, name).chunks or ())
             # HDF5 has the axes in reverse, which puts each frame in one piece.
             clip = _clip(path, partial(_dataset, manager, name), 0, transposed=True)
         else:
@@ -132,11 +133,15 @@ def _dataset(manager: CachingFileManager, name: str) -> Any:
 
 def open_netcdf(path: Path, variable: str | None, time_axis: int | None) -> Clip:
     with _reading(path, "netCDF"):
-        file = xr.open_dataset(path, cache=False, decode_timedelta=False)
+        # An index would be read whole, before its length is known.
+        file = xr.open_dataset(
+            path, cache=False, decode_timedelta=False, create_default_indexes=False
+        )
         if file.attrs.get("format") == "tissuecast archive":
             raise NotThermal(f"{path}: this is a saved model; expected a recording.")
         shapes = {str(name): each.shape for name, each in file.data_vars.items()}
         video = file[_choose(path, shapes, variable)]
+        _require_small(path, video.encoding.get("chunksizes") or ())  # Each is unpacked whole.
         if set(video.dims) == set(DIMENSIONS):
             video = video.transpose(*DIMENSIONS)
         elif video.ndim == 3:
@@ -156,8 +161,8 @@ def open_netcdf(path: Path, variable: str | None, time_axis: int | None) -> Clip
         if time.dtype.kind == "M":
             return replace(clip, stamps=(time.values - time.values[0]) / np.timedelta64(1, "s"))
         usual = "s" if str(time.name).lower() in _TIME_NAMES else ""
-        unit = str(time.attrs.get("units", usual)).lower()
-        seconds = _SECONDS.get(unit) or _SECONDS.get(unit.removesuffix("s"))
+        unit = str(time.attrs.get("units", usual)).casefold()
+        seconds = SECONDS.get(unit)
         return replace(clip, times=time.values * float(seconds)) if seconds else clip
 
 
@@ -215,9 +220,9 @@ def _full(dtype: np.dtype[Any]) -> dict[str, int]:
 def _require_small(path: Path, shape: tuple[int, ...]) -> None:
     if math.prod(shape) > MOST_WHOLE_VALUES:
         raise InputError(
-            f"{path}: the array has over {MOST_WHOLE_VALUES:,} values, the limit for a file that "
-            "must be read whole. Save it as a TIFF with a page for each frame, or from MATLAB "
-            "with -v7.3 and time as the last axis."
+            f"{path}: the array has over {MOST_WHOLE_VALUES:,} values in one piece, the limit. "
+            "Save it with a page or a chunk for each frame, or from MATLAB with -v7.3 and time "
+            "as the last axis."
         )
 
 

@@ -6,8 +6,6 @@ NumPy reads the rows, and only what it refuses is read cell by cell, as a table'
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -19,9 +17,10 @@ from numpy.typing import NDArray
 from tissuecast.core import cells
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import read_text
-from tissuecast.core.grids import MOST_TEXT_MB, WORKBOOKS, read_grids
+from tissuecast.core.grids import MOST_TEXT_MB, read_grids
+from tissuecast.core.workbooks import WORKBOOKS
 from tissuecast.laser.recordings.clips import MOST_PIXELS, NO_VALUE, Clip, NotThermal, require_size
-from tissuecast.laser.recordings.units import unit_named
+from tissuecast.laser.recordings.settings import Settings
 
 MOST_LINES = 20_000
 _MOST_OTHER_LINES = 500
@@ -31,9 +30,9 @@ _SAMPLE_CELLS = 13
 _CELL = re.compile(r"[<>~*]?\s*(.*?)\s*(?:°\s?C?|C)?")
 # A spreadsheet's "#DIV/0!" or "#N/A" opens a row of pixels, and not a comment.
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
+_PLACES = re.compile(r"\W*(x|y|row)\b[^,;\t]*\W+(y|x|col(umn)?)\b", re.IGNORECASE)
+_FIELD = re.compile(r',("[^"]*"|[^,]*)')
 _QUOTED_COMMA = re.compile(r'"([^",]*\d),(\d[^",]*)"')
-_SETTING = re.compile(r'[#"\s]*([^\W\d][\w ()\[\]°/]*?)"?\s*[=:;,\t][=:;,\s"]*(.*?)[;,\s"]*')
-_DAY_AND_CLOCK = re.compile(r"(\d{1,3}):(\d\d):(\d\d):(\d\d(?:\.\d+)?)")
 
 
 class _Layout(NamedTuple):
@@ -45,7 +44,9 @@ class _Layout(NamedTuple):
     separator: str | None
 
 
-def open_text(path: Path, shapes: dict[tuple[int, int], tuple[int, int]]) -> Clip:
+def open_text(
+    path: Path, shapes: dict[tuple[int, int], tuple[int, int]], settings: Settings
+) -> Clip:
     """Read a frame's settings and size.
 
     `shapes` remembers the frame that each count of rows and cells gave, so that a folder of like
@@ -57,31 +58,8 @@ def open_text(path: Path, shapes: dict[tuple[int, int], tuple[int, int]]) -> Cli
     require_size(path, 1, counted)
     if counted not in shapes:
         shapes[counted] = _frame(path, layout).shape
-    clip = Clip(path, 1, shapes[counted], partial(_read, path, shapes[counted]))
-    for line in layout.header:
-        if setting := _SETTING.fullmatch(line[:_SAMPLE_CHARACTERS]):
-            name, value = setting[1].casefold(), setting[2]
-            if re.fullmatch(r"(temp\w* )?units?", name):
-                clip = replace(clip, unit=unit_named(path, value))
-            elif (stamp := _stamp(name, value)) is not None and abs(stamp) < NO_VALUE:
-                clip = replace(clip, stamps=[stamp])
-    return clip
-
-
-def _stamp(name: str, value: str) -> float | None:
-    """Seconds, from ResearchIR's day:hour:minute:second, an ISO date and time, or "1.5 s"."""
-    value = value.replace(",", ".")
-    if not re.fullmatch(r"(date ?)?time ?(stamp)?[ _]?[(\[]?s?[)\]]?", name):
-        return None
-    if clock := _DAY_AND_CLOCK.fullmatch(value):
-        return float(np.dot([86400, 3600, 60, 1], [float(part) for part in clock.groups()]))
-    if value.endswith("s") or re.search(r"[_(\[]s", name):
-        return cells.number(value.rstrip(" s"), ".")
-    try:
-        moment = datetime.fromisoformat(value)
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    unit, stamps = settings.read(path, [line[:_SAMPLE_CHARACTERS] for line in layout.header])
+    return Clip(path, 1, shapes[counted], partial(_read, path, shapes[counted]), unit, stamps)
 
 
 def _read(path: Path, shape: tuple[int, int], _: NDArray[np.intp]) -> NDArray[np.float32]:
@@ -96,11 +74,12 @@ def _read(path: Path, shape: tuple[int, int], _: NDArray[np.intp]) -> NDArray[np
 
 def _layout(path: Path) -> _Layout:
     if path.suffix.lower() in WORKBOOKS:
-        rows = max((grid.rows for grid in read_grids(path)), key=len, default=[])
-        lines = ["\t".join(map(str, row.cells)) for row in rows]
+        sheets = sorted((grid.rows for grid in read_grids(path)), key=len, reverse=True) or [[]]
+        if sheets[1:] and len(sheets[1]) == len(sheets[0]) > 1:
+            raise _several_frames(path)
+        lines = ["\t".join(map(str, row.cells)) for row in sheets[0][: MOST_LINES + 1]]
     else:
-        text = read_text(path, MOST_TEXT_MB).replace("\r\n", "\n").replace("\r", "\n")
-        lines = text.split("\n", MOST_LINES)
+        lines = read_text(path, MOST_TEXT_MB).split("\n", MOST_LINES)
     if len(lines) > MOST_LINES:
         raise InputError(
             f"{path}: there are over {MOST_LINES:,} lines, the limit for a frame. "
@@ -123,6 +102,10 @@ def _layout(path: Path) -> _Layout:
         first < min(last, _MOST_OTHER_LINES) and 2 * _numbers_in(lines[first], separator) <= count
     ):
         first += 1
+    if first and count < 5 and _PLACES.match(lines[first - 1][:80]):
+        raise NotThermal(
+            f"{path}: this is a list of pixels; expected a frame, with a line for each of its rows."
+        )
     return _Layout(lines[:first], lines[first : last + 1], first + 1, separator)
 
 
@@ -174,7 +157,7 @@ def _frame(path: Path, layout: _Layout) -> NDArray[np.float32]:
     separator = layout.separator
     rows = {
         number: _plain(row, separator).rstrip(" ")
-        for number, row in enumerate(layout.rows, layout.first)
+        for number, row in enumerate(_ungrouped(layout), layout.first)
         if row
     }
     # Some programs close each row with a separator, and FLIR Tools opens it with a label or a gap.
@@ -199,6 +182,22 @@ def _frame(path: Path, layout: _Layout) -> NDArray[np.float32]:
     frame = frame[1:] if _is_axis(frame) else frame
     frame = frame[:, 1:] if _is_axis(frame.T) else frame
     return frame.astype(np.float32)
+
+
+def _ungrouped(layout: _Layout) -> Sequence[str]:
+    """The rows without the mark between thousands, if they have one beside their decimal mark."""
+    rows, separator = layout.rows, layout.separator
+    if not all(
+        any(mark in row for row in rows) for mark in (".", '"' if separator == "," else ",")
+    ):
+        return rows
+    split = [
+        row.split(separator) if separator != "," else _FIELD.findall(f",{row}") for row in rows
+    ]
+    if len(marks := cells.decimal_marks(cell.strip('" ') for row in split for cell in row)) != 1:
+        return rows
+    other = re.compile(rf"(?<=\d)[{',' if '.' in marks else '.'}](?=\d{{3}}(?!\d))")
+    return [(separator or " ").join(other.sub("", cell) for cell in row) for row in split]
 
 
 def _is_label(row: str, separator: str) -> bool:

@@ -3,20 +3,58 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tissuecast.core import cells
 from tissuecast.core.errors import InputError
+from tissuecast.core.tables import Table, read_table, words
+from tissuecast.core.units import SECONDS
 from tissuecast.laser.recordings.clips import Clip
 
-_NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?)")
+_NUMBER = re.compile(r"([0-9]+(?:[.,p][0-9]+)?)")
+_TIME_WORDS = {"t", "time", "times", "timestamp", "seconds"}
+_FILLERS = {"frame", "stamp", "date", "elapsed", "relative", "in"}
+DAY_S = 86_400
 _RATE_TOLERANCE = 0.05
 
 
 def numbers_in_name(path: Path) -> list[float]:
-    return [float(each) for each in _NUMBER.findall(path.stem)]
+    return list(map(_value, _NUMBER.findall(path.stem)))
+
+
+def _value(number: str) -> float:
+    return float(re.sub("[,p]", ".", number))
+
+
+def time_of_day(text: str) -> float | None:
+    """The seconds since midnight in a time such as "10:32:01.5", after any date."""
+    found = re.search(r"(?<![\d:])\d\d?:\d\d:\d\d([.,]\d+)?( ?[APap][Mm])?(?![\d:])", text[:80])
+    return cells.clock(found[0]) if found else None
+
+
+def read_times(path: str | PathLike[str]) -> NDArray[np.float64]:
+    """The frames' seconds, from a table. Times of day are counted from the first."""
+    table = read_table(path, prefer=lambda sheet: bool(_time_columns(sheet)))
+    found = _time_columns(table)
+    header = found[0] if len(found) == 1 else table.column("time_s")
+    clocks = [time_of_day(str(cell)) for cell in table.columns[header]]
+    if None in clocks:
+        return table.numbers(header, units=SECONDS, meaning="the frame's time in seconds")
+    seconds = np.unwrap(np.array(clocks, float), period=DAY_S)
+    return (seconds - seconds[0]).round(6)
+
+
+def _time_columns(table: Table) -> list[str]:
+    return [
+        header
+        for header in table.columns
+        if _TIME_WORDS & (said := set(words(header)))
+        and said <= {*_TIME_WORDS, *_FILLERS, *SECONDS}
+    ]
 
 
 def in_order(clips: list[Clip]) -> list[Clip]:
@@ -66,7 +104,7 @@ def _held(clips: Sequence[Clip]) -> NDArray[np.float64] | None:
 
 
 def _from_names(clips: Sequence[Clip]) -> list[float]:
-    """The one number that differs from name to name, in seconds, or in "ms" if that follows."""
+    """The one number that differs from name to name, in seconds or the unit that follows it."""
     parts = [_NUMBER.split(clip.path.stem) for clip in clips]
     places = range(1, min(map(len, parts)), 2)
     varying = [at for at in places if len({each[at] for each in parts}) > 1] or list(places)
@@ -76,8 +114,9 @@ def _from_names(clips: Sequence[Clip]) -> list[float]:
             "and one number that differs between their names. Give frame_rate or the times."
         )
     (at,) = varying
+    units = ((*words(each[at + 1]), "s")[0] for each in parts)
     return [
-        float(each[at]) / (1000 if each[at + 1].lstrip("_ ")[:2] == "ms" else 1) for each in parts
+        _value(each[at]) * SECONDS.get(unit, 1) for each, unit in zip(parts, units, strict=True)
     ]
 
 
