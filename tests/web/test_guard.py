@@ -113,6 +113,21 @@ def test_a_chunked_request_is_refused_once_it_passes_the_limit(client):
         assert connection.getresponse().status == 413
 
 
+def test_a_list_that_is_too_long_is_refused_beside_it_and_none_of_it_is_read(client, typed):
+    def problems(case=typed, **wishes):
+        return client.ask("skin/plan", case=case, wishes={"chance": "0.9", **wishes})["problems"]
+
+    many = typed | {"expanders": [{}] * 21}
+    assert problems(many) == {"case.expanders": "There are 21 expanders; expected at most 20."}
+    for name in ("fills", "visits"):
+        long = typed | {"expanders": [typed["expanders"][0] | {name: [{"day": "x"}] * 501}]}
+        expected = f"There are 501 {name}; expected at most 500."
+        assert problems(long) == {f"case.expanders.0.{name}": expected}
+    assert "at most 10." in problems(candidates=[{}] * 11)["wishes.candidates"]
+    assert "at most 500." in problems(days="50 " * 501)["wishes.days"]
+    assert "at most 500 files" in client.ask("skin/open", files=[{}] * 501)["failure"]
+
+
 @pytest.mark.parametrize("action", ACTIONS)
 def test_a_request_of_the_wrong_shape_gets_a_message(client, action):
     assert client.request("POST", f"/{action}", "[" * 10**5)[0].status == 400

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tissuecast import RunFailed
-from tissuecast.web import site
+from tissuecast.web import jobs, site
 from tissuecast.web.jobs import Action
 
 
@@ -57,6 +57,19 @@ def test_long_work_shows_progress_blocks_only_its_queue_and_stops_on_hanging_up(
     assert stopped.wait(60)
     # The job that hung up while it waited never starts, or this one would wait for ever.
     assert client.ask("failing", how="run") == {"failure": "No balance."}
+
+
+def test_a_job_past_the_limit_is_refused_until_another_has_ended(client, monkeypatch):
+    monkeypatch.setattr(jobs, "MOST_JOBS", 2)
+    with client.connect() as first, client.connect() as second:
+        assert started(first, "endless", "Counting")
+        assert started(second, "endless", "Waiting")
+        response, text = client.request("POST", "/skin/example", "{}")
+        assert (response.status, "its limit" in text) == (503, True)
+    assert any(
+        time.sleep(0.02) or client.request("POST", "/skin/example", "{}")[0].status == 200
+        for _ in range(1000)
+    )
 
 
 def test_a_fault_of_ours_is_called_so_and_frees_the_queue(client):

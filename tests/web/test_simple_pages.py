@@ -41,8 +41,8 @@ def first_figure(result):
 
 
 def test_a_stent_is_forecast_with_its_scope_and_its_name_as_text(client, monkeypatch):
-    monkeypatch.setitem(stent_actions.BUDGETS, "0.01", "The fewest runs")
-    result = client.result("stent/run", form={"stents": [STENT], "days": "1", "budget": "0.01"})
+    monkeypatch.setitem(stent_actions.RUNS, "16", "The fewest runs")
+    result = client.result("stent/run", form={"stents": [STENT], "days": "1", "runs": "16"})
     assert "1 mm vessel at 1 day" in result["html"]
     assert "<h1>&lt;script&gt;</h1>" in result["report"]["text"]
     assert "<script>" not in result["html"]
@@ -50,7 +50,7 @@ def test_a_stent_is_forecast_with_its_scope_and_its_name_as_text(client, monkeyp
 
 def test_a_stents_problems_are_tied_to_their_fields(client):
     stents = [STENT | {"count": "1.5"}, STENT | {"thickness_mm": "90"}]
-    answer = client.ask("stent/run", form={"stents": stents, "days": "0", "budget": "60"})
+    answer = client.ask("stent/run", form={"stents": stents, "days": "0", "runs": "96"})
     expected = {"form.days", "form.stents.0.count", "form.stents.1.thickness_mm"}
     assert set(answer["problems"]) == expected
 

@@ -5,6 +5,7 @@ import datetime
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from tissuecast.core import cells
@@ -13,7 +14,7 @@ from tissuecast.core.files import Upload
 from tissuecast.core.tables import Table
 
 NEEDED = "Needed."
-MOST_ROWS = 10_000
+MOST_ROWS = 500
 
 _KEY = re.compile(r"(?<![\w\"])[a-z]+(?:_[a-z0-9]+)+(?![\w\"])")
 _BETWEEN_ENDS = re.compile(r"\s*to\s*|(?<=[\d.,\s])-\s*")
@@ -50,19 +51,22 @@ class Form:
         values: object,
         fields: Mapping[str, Field],
         path: str = "",
-        problems: dict[str, str] | None = None,
+        within: "Form | None" = None,
     ):
         self._values: dict[str, Any] = _require(values, dict)
         self._fields, self._path = fields, path
-        self._problems = {} if problems is None else problems
+        self._problems: dict[str, str] = within._problems if within else {}
+        self._unsound: set[str] = within._unsound if within else set()
 
     def part(self, name: str) -> "Form":
         return self._inner(name, self._values.get(name, {}))
 
-    def rows(self, name: str) -> list["Form"]:
+    def rows(self, name: str, most: int = MOST_ROWS) -> list["Form"]:
+        """Too many are refused at once, before any is read."""
         rows = _require(self._values.get(name, []), list)
-        if len(rows) > MOST_ROWS:
-            raise InputError(f"There are {len(rows):,} {name}; expected at most {MOST_ROWS:,}.")
+        if len(rows) > most:
+            problem = f"There are {len(rows):,} {name}; expected at most {most:,}."
+            raise Problems({self._path + name: problem})
         return [self._inner(f"{name}.{index}", row) for index, row in enumerate(rows)]
 
     def text(self, name: str) -> str:
@@ -103,7 +107,10 @@ class Form:
 
     def numbers(self, name: str) -> list[float]:
         """Numbers parted by commas or spaces."""
-        pieces = re.findall(r"[^\s,;]+", self.text(name))[:MOST_ROWS]
+        pieces = re.findall(r"[^\s,;]+", self.text(name))
+        if len(pieces) > MOST_ROWS:
+            self.blame(name, f"There are {len(pieces):,} numbers; expected at most {MOST_ROWS:,}.")
+            return []
         return [each for piece in pieces if (each := self._number(name, piece)) is not None]
 
     def date(self, name: str) -> datetime.date | None:
@@ -117,12 +124,16 @@ class Form:
                 Upload(each.text("name"), base64.b64decode(each.text("base64"), validate=True))
                 for each in self.rows(name)
             ]
+        except Problems:
+            raise InputError(f"Choose at most {MOST_ROWS} files at a time.") from None
         except ValueError:
             raise InputError("A file did not arrive whole. Choose it again.") from None
 
     def blame(self, name: str, problem: str) -> Any:
         """Note a field's first problem, or with no `name` the whole group's. Returns None."""
-        self._problems.setdefault((self._path + name).rstrip("."), self.reworded(problem))
+        path = (self._path + name).rstrip(".")
+        self._problems.setdefault(path, self.reworded(problem))
+        self._unsound.update(accumulate((f"{step}." for step in path.split(".")), initial=""))
 
     def reworded(self, problem: str) -> str:
         """A message with the fields' labels in place of their names in files."""
@@ -145,7 +156,7 @@ class Form:
     @property
     def sound(self) -> bool:
         """Whether no problem has been noted within this group."""
-        return not any(f"{path}.".startswith(self._path) for path in self._problems)
+        return self._path not in self._unsound
 
     def finish(self) -> None:
         """Raise `Problems` if any were noted, anywhere in the form."""
@@ -153,7 +164,7 @@ class Form:
             raise Problems(self._problems)
 
     def _inner(self, step: str, values: object) -> "Form":
-        return Form(values, self._fields, f"{self._path}{step}.", self._problems)
+        return Form(values, self._fields, f"{self._path}{step}.", self)
 
     def _number(self, name: str, text: str) -> float | None:
         units = {each.casefold(): 1 for each in self._fields[name].spellings}

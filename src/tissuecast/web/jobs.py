@@ -22,6 +22,9 @@ from tissuecast.core.errors import InputError, RunFailed
 from tissuecast.core.progress import Progress, on_compiling
 from tissuecast.web.forms import Field, Form, Problems
 
+MOST_JOBS = 32
+"""At once, waiting or at work. A tab has at most a few."""
+
 _SECONDS_BETWEEN_LINES = 0.25
 _WAITING = "Waiting for earlier work to end"
 _COMPILING = "Preparing the model. This takes a minute or so, and only the first time"
@@ -118,6 +121,10 @@ class Jobs:
         self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._jobs: WeakSet[Job] = WeakSet()
         self._closed = False
+
+    @property
+    def full(self) -> bool:
+        return sum(not job.cancelled for job in self._jobs) >= MOST_JOBS
 
     def new(self, action: Action, values: object) -> Job:
         job = Job(action, values, self._turns[action.queue])

@@ -12,12 +12,13 @@ from starlette.types import ASGIApp
 
 from tissuecast.web import laser_actions, skin_actions, stent_actions
 from tissuecast.web.guard import Guard
-from tissuecast.web.jobs import Action, Jobs
+from tissuecast.web.jobs import MOST_JOBS, Action, Jobs
 from tissuecast.web.views import view
 
 _PAGES = (skin_actions, stent_actions, laser_actions)
 ACTIONS: dict[str, Action] = {name: each for page in _PAGES for name, each in page.ACTIONS.items()}
 
+_BUSY = f"tissuecast has {MOST_JOBS} jobs in hand, its limit. Cancel some in other tabs, or wait."
 _TYPES = {"": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
@@ -50,9 +51,10 @@ def _active(name: str, action: Action, jobs: Jobs) -> Route:
         if request.headers.get("content-type", "").partition(";")[0] != "application/json":
             return PlainTextResponse("Expected application/json.", 415)
         try:
-            return jobs.new(action, await request.json())
+            values = await request.json()
         except (ValueError, RecursionError, ClientDisconnect):
             return PlainTextResponse("The request is not JSON.", 400)
+        return PlainTextResponse(_BUSY, 503) if jobs.full else jobs.new(action, values)
 
     most_bytes = action.most_mb * 1_400_000  # Files grow by a third on the way, as base64.
     return Route(f"/{name}", answer, methods=["POST"], max_body_size=most_bytes)

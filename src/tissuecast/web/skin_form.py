@@ -34,11 +34,10 @@ _USUAL, _NO_DEFECT = "usual", "none"
 def read_case(form: Form) -> Case:
     """Raises `Problems` with all that is wrong."""
     age, skin = form.number("age_years"), _read_known(form.part("skin"), PARAMETERS)
-    rows = form.rows("expanders")
-    if not 1 <= len(rows) <= MOST_EXPANDERS:
-        form.blame("expanders", f"A case has 1 to {MOST_EXPANDERS} expanders.")
+    if not (rows := form.rows("expanders", MOST_EXPANDERS)):
+        form.blame("expanders", "A case needs an expander. Add one.")
     names = [_name(row, number) for number, row in enumerate(rows, 1)]
-    for index, row in enumerate(rows[:MOST_EXPANDERS]):
+    for index, row in enumerate(rows):
         if names[index] in names[:index]:
             row.blame("name", "Another expander has this name.")
     placements = [read_placement(row, name) for row, name in zip(rows, names, strict=True)]

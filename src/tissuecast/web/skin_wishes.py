@@ -24,9 +24,7 @@ def read_request(request: Form) -> tuple[Case, dict[str, Any]]:
     for row, each in zip(patient.rows("expanders"), case.placements, strict=True):
         if each.name in filled and each.expander.nominal_ml is None:
             row.blame("nominal_ml", _NO_NOMINAL)
-    rows = form.rows("candidates")
-    if len(rows) > MOST_CANDIDATES:
-        form.blame("candidates", f"Compare at most {MOST_CANDIDATES}.")
+    rows = form.rows("candidates", MOST_CANDIDATES)
     for row in rows:
         row.number("nominal_ml", needed=True)
     wishes: dict[str, Any] = {

@@ -19,12 +19,12 @@ _STRUTS = {
 }
 _FIELDS = {
     "name": Field("Name"),
-    "budget": Field("Time to spend"),
+    "runs": Field("Runs of each stent"),
     "days": Field("Days to follow"),
     **_STRUTS,
     **{name: Field(*words) for name, words in INPUT_NAMES.items()},
 }
-BUDGETS = {"60": "About a minute", "180": "About 3 minutes", "600": "About 10 minutes"}
+RUNS = {"96": "96, as usual", "32": "32, for a first look", "320": "320", "960": "960"}
 
 
 def empty_page() -> str:
@@ -32,22 +32,21 @@ def empty_page() -> str:
     usual = vars(case.model.struts) | vars(case)
     values = {name: typed(usual[name]) for name in (*_STRUTS, *INPUT_NAMES)}
     days = case.model.days
-    return view("stent.html", fields=_FIELDS, usual=values, days=days, budgets=BUDGETS)
+    return view("stent.html", fields=_FIELDS, usual=values, days=days, runs=RUNS)
 
 
 def forecast(request: Form, progress: Progress) -> dict[str, Any]:
     form = request.part("form")
-    rows = form.rows("stents")
-    if not 1 <= len(rows) <= 2:
+    if not (rows := form.rows("stents", 2)):
         form.blame("stents", "Give one stent, or two to compare.")
     model = stent.Restenosis()
     with form.checking():
         if (days := form.whole("days")) is not None:
             model = stent.Restenosis(days=days)
-    cases = [_read_case(row, f"Stent {number}", model) for number, row in enumerate(rows[:2], 1)]
-    budget = float(form.choice("budget", BUDGETS))
+    cases = [_read_case(row, f"Stent {number}", model) for number, row in enumerate(rows, 1)]
+    runs = int(form.choice("runs", RUNS))
     form.finish()
-    result = stent.forecast(*cases, budget=budget, progress=progress)
+    result = stent.forecast(*cases, runs=runs, progress=progress)
     return report_result(forecast_page(result), result.case.name)
 
 
