@@ -36,10 +36,12 @@ def test_the_first_sentence_says_who_is_outside_the_evidence(forecast):
     assert "cannot explain 1 measurement" in third
 
 
-@pytest.mark.parametrize(("error", "warned"), [(0.1, False), (0.5, True)])
-def test_a_rough_surrogate_is_called_so(forecast, error, warned, monkeypatch):
-    check = forecast.expanders[0].check.assign(rmse_over_sd=error)
-    monkeypatch.setattr(skin.ExpanderForecast, "check", check)
+@pytest.mark.parametrize(
+    ("share", "cm2", "warned"), [(0.1, 1, False), (0.5, 0.01, False), (0.5, 1, True)]
+)
+def test_a_rough_surrogate_is_called_so(forecast, share, cm2, warned, monkeypatch):
+    check = forecast.expanders[0].check.assign(rmse_over_sd=share, rmse=cm2)
+    monkeypatch.setattr("tissuecast.surrogates.results.Check.table", property(lambda _: check))
     warnings = skin_words.warnings(forecast)
     assert any("surrogate is rough" in each for each in warnings) == warned
 

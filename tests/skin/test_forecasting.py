@@ -106,6 +106,27 @@ def test_many_failed_runs_stop_the_forecast(monkeypatch):
         forecast(runs=10)
 
 
+@pytest.mark.parametrize(("runs", "ripple", "made"), [(None, 0, 15), (None, 5, 45), (15, 5, 15)])
+def test_a_rough_surrogate_gets_more_runs_unless_their_number_was_given(
+    runs, ripple, made, monkeypatch
+):
+    flat = skin.simulate(FIRST.expander, FIRST.protocol, model="plane-strain")
+
+    def simulate(expander, protocol, tissue, **options):
+        modulus = tissue.shear_modulus_mpa
+        return flat + 10 + modulus + ripple * np.sin(1e4 * modulus)
+
+    monkeypatch.setattr("tissuecast.skin.expansion.simulate", simulate)
+    (found,) = forecast(known={"growth_rate_per_hour": 0.06}, runs=runs).expanders
+    assert found.runs.inputs["shear_modulus_mpa"].nunique() == made
+    assert found.emulator.rough == bool(ripple)
+
+
+def test_the_total_of_one_expander_is_its_own_forecast():
+    found = forecast(prior="wide", runs=5).to_dict()
+    assert found["new_skin_cm2"] == pytest.approx(found["expanders"][0]["new_skin_cm2"], rel=1e-12)
+
+
 def test_the_surrogate_is_accurate_on_fresh_runs():
     expansion = expansions("published")["forehead"]
     emulator = Simulations(20, 0, 1, skin.RunCache(), silent).curves("forehead", expansion)
@@ -148,6 +169,41 @@ def test_the_rule_of_thumb_is_a_share_of_a_box_or_of_a_cap():
 def test_bad_options_are_refused(options):
     with pytest.raises(tc.InputError, match=next(iter(options))):
         forecast(**options)
+
+
+@pytest.mark.parametrize(
+    ("rows", "runs", "message"), [(301, None, "at most 600"), (60, 1000, "at most 833 runs")]
+)
+def test_a_forecast_that_would_not_fit_in_memory_is_refused(rows, runs, message):
+    daily = skin.Protocol(range(rows), [25] * rows)
+    with pytest.raises(tc.InputError, match=message):
+        forecast([replace(each, protocol=daily) for each in (FIRST, SECOND)], runs=runs)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: skin.simulate(FIRST.protocol, FIRST.expander),
+        lambda: skin.simulate(FIRST.expander, "fills.csv"),
+        lambda: skin.simulate(FIRST.expander, FIRST.protocol, FIXED),
+        lambda: skin.simulate(FIRST.expander, FIRST.protocol, resolution=2),
+        lambda: skin.Protocol([0], [1], "2027-03-01"),
+        lambda: skin.Protocol(range(10**12), range(10**12)),
+        lambda: replace(FIRST, visits=[{"day": 7}]),
+        lambda: replace(FIRST, site=3),
+        lambda: replace(FIRST, expanded_before="no"),
+        lambda: skin.Case("a", "four", placements=[FIRST]),
+        lambda: skin.Case("a", skin=skin.Skin(), placements=[FIRST]),
+        lambda: skin.Case("a", placements=FIRST),
+        lambda: skin.Case("a", placements=[FIRST], defects=[4]),
+        lambda: skin.preview("patient.toml"),
+        lambda: skin.write_fields(None, "skin.vtu"),
+        lambda: skin.RunCache(0),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_refused(call):
+    with pytest.raises(tc.InputError, match="expected"):
+        call()
 
 
 def test_one_visit_can_be_simulated_but_not_forecast():

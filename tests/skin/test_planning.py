@@ -3,8 +3,10 @@ from datetime import date
 from itertools import islice, pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
+import xarray as xr
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tissuecast as tc
@@ -16,6 +18,7 @@ from tissuecast.skin.model.growth import moment
 from tissuecast.skin.plans import Confirmation
 from tissuecast.skin.safety import REFERENCE_EXPANDER, REFERENCE_FILLS
 from tissuecast.skin.simulations import Simulations
+from tissuecast.skin.trials import Trial
 from validation.skin_plans import broken_limits, check
 
 NAME = "<script>=1+1"
@@ -127,10 +130,44 @@ def test_skin_that_is_already_enough_needs_no_fill_and_later_fills_are_dropped()
 def test_a_plan_that_the_finite_element_model_refutes_is_withheld():
     found = plan(case_of(3))
     assert Confirmation.of(32, 27, 32, found.goal).confirmed
-    refuted = replace(found, confirmation=Confirmation.of(32, 32, 22, found.goal))
+    refuted = replace(found, confirmation=Confirmation.of(32, 32, 26, found.goal))
     assert (refuted.obstacle, refuted.planned_case) == ("confirmation", None)
     assert refuted.to_dict()["expanders"][0]["days"] == []
     assert "Not confirmed" in plan_page(refuted)
+
+
+def test_a_refuted_plan_is_sought_again_with_more_runs_unless_their_number_was_given(monkeypatch):
+    batches, schedule = [], plan(case_of(3)).schedule
+
+    def search(case, goal, space, work):
+        batches.append(work.batches)
+        return schedule
+
+    monkeypatch.setattr("tissuecast.skin.planning.search", search)
+    monkeypatch.setattr(Confirmation, "of", lambda *_: Confirmation(2, 0, 0, len(batches) == 2))
+    assert plan(case_of(3), runs=None).found
+    assert not plan(case_of(3), runs=None).found
+    assert not plan(case_of(3), runs=5).found
+    assert batches == [1, 2, 1, 2, 3, 1]
+
+
+@given(st.integers(0, 2**32), st.floats(0.5, 1), st.floats(0.5, 1))
+@settings(max_examples=10)
+def test_typical_patients_are_covered_and_safe_as_often_as_all_are(seed, covered, safe):
+    gains, stretches = np.random.default_rng(seed).random((2, 2048, 2))
+    variables = {"footprint_gain_cm2": gains, "advancement_mm": gains, "elastic": stretches}
+    outputs = xr.Dataset({name: (("run", "visit"), each) for name, each in variables.items()})
+    trial = Trial(
+        case_of(1.001 - covered),
+        [10, 17],
+        {NAME: [24, 24]},
+        pd.DataFrame(index=range(2048)),
+        {NAME: outputs},
+        {NAME: np.full(2048, safe)},
+    )
+    picks = trial.typical(32, 1).index
+    for passes in (trial.covers[:, 1], trial.keeps[:, 1]):
+        assert abs(passes[picks].sum() - 32 * passes.mean()) <= 1
 
 
 def test_a_loosened_limit_is_warned_of():
@@ -161,6 +198,8 @@ def test_visits_keep_the_wait_and_the_gaps_whatever_days_are_possible(possible, 
         (case_of(3), {"days": [np.nan]}, "A possible day is nan"),
         (case_of(3), {"candidates": [skin.Round(50)]}, "missing for candidate 1"),
         (case_of(3), {"candidates": [ROUND] * 11}, "up to 10"),
+        (case_of(3), {"days": range(10**9)}, "up to 1,000"),
+        (case_of(3), {"safety": {"gap_days": 3}}, "expected a Safety"),
         (case_of(3), {"instead_of": "other"}, "instead_of is other"),
     ],
 )

@@ -1,3 +1,4 @@
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import meshio
@@ -48,6 +49,40 @@ def test_the_files_for_paraview_hold_each_day(whole, tmp_path):
         assert grid.cell_data["growth"][0] == pytest.approx(whole["growth"].values[day])
     with pytest.raises(tc.InputError, match="fields=True"):
         skin.write_fields(whole[list(skin.OUTPUTS)], tmp_path / "none.vtu")
+
+
+def test_an_export_is_replaced_whole_or_not_at_all_and_never_by_another(
+    whole, tmp_path, monkeypatch
+):
+    def files():
+        return {each: each.read_bytes() for each in tmp_path.rglob("*") if each.is_file()}
+
+    skin.write_fields(whole, path := tmp_path / "skin.pvd")
+    before = files()
+    with monkeypatch.context() as patch:
+        patch.setattr(ElementTree.ElementTree, "write", Mock(side_effect=OSError("disk full")))
+        with pytest.raises(OSError, match="disk full"):
+            skin.write_fields(whole.isel(day=[2]), path)
+    assert files() == before
+    skin.write_fields(whole.isel(day=[2]), path)
+    assert sorted(each.name for each in files()) == ["skin.pvd", "visit-001.vtu"]
+    path.rename(tmp_path / "kept.pvd")
+    with pytest.raises(tc.InputError, match="another export"):
+        skin.write_fields(whole, path)
+
+
+@pytest.mark.parametrize(
+    ("rows", "resolution", "message"),
+    [
+        (2, skin.Resolution(refinement=4, layers=6), "at most 15,000"),
+        (100, skin.Resolution(steps_per_week=1000), "at most 20,000"),
+        (400, skin.Resolution(refinement=4, layers=3), "3,000,000 values"),
+    ],
+)
+def test_a_run_that_would_not_fit_in_memory_is_refused(rows, resolution, message):
+    protocol = skin.Protocol(range(rows), [20] * rows)
+    with pytest.raises(tc.InputError, match=message):
+        skin.simulate(skin.Rectangle(30, 150), protocol, resolution=resolution, fields=True)
 
 
 @pytest.mark.parametrize("model", MODELS)

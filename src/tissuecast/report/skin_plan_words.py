@@ -73,9 +73,8 @@ def details(plan: Plan) -> list[str]:
     if check := plan.confirmation:
         found.append(
             f"{'Confirmed' if check.confirmed else 'Not confirmed'} with the finite-element model "
-            f"itself: of {check.patients} fresh possible patients, {check.covered} were covered "
+            f"itself: of {check.patients} typical possible patients, {check.covered} were covered "
             f"and {check.within_limit} kept to the limit on stretch."
-            + ("" if check.confirmed else " Plan again with more finite-element runs.")
         )
     found.append(
         f"The limits: {listed(list(_limits(plan).values()))}. For at least "

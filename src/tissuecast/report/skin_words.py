@@ -8,6 +8,7 @@ from tissuecast.report import skin_visit_words
 from tissuecast.report.skin_names import PARAMETER_NAMES as PARAMETER_NAMES
 from tissuecast.report.skin_names import Table
 from tissuecast.skin.case import Case
+from tissuecast.skin.emulation import ROUGH
 from tissuecast.skin.model.expanders import Crescent, Expander, Round
 from tissuecast.skin.results import TOTALS, Calibration, Forecast
 from tissuecast.skin.visit_fit import VisitFit
@@ -18,8 +19,6 @@ CAVEAT = (
 )
 
 NARROW_PRIOR = "This uses the published prior, so its ranges are too narrow to plan by."
-_ROUGH = 0.3
-"""A surrogate error, over the outcomes' SD, that adds about 5% to the width of a range."""
 
 OUTPUT_NAMES = {
     "stretch_max": "Area stretch, largest",
@@ -139,11 +138,10 @@ def cover_basis(forecast: Forecast) -> str:
 def warnings(forecast: Forecast) -> list[str]:
     """What a reader must know before trusting the figures, other than `failures`."""
     found = [NARROW_PRIOR] if forecast.prior == "published" else []
-    checks = [(each.name, each.check) for each in forecast.expanders if not each.check.empty]
-    if rough := [name for name, check in checks if check["rmse_over_sd"]["new_skin_cm2"] > _ROUGH]:
+    if rough := [f"{e.name} ({len(e.runs)} runs)" for e in forecast.expanders if e.emulator.rough]:
         found.append(
-            f"The surrogate is rough for {', '.join(rough)}: its error is over {_ROUGH:.0%} of "
-            "the spread of new skin. Forecast again with more finite-element runs."
+            f"The surrogate is rough for {', '.join(rough)}: its error is over {ROUGH:.0%} of "
+            "the spread of new skin. The ranges include that error, and are wider for it."
         )
     return found + (skin_visit_words.warnings(forecast.fit) if forecast.fit else [])
 

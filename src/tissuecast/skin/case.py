@@ -1,13 +1,14 @@
 """A patient's case: the expanders, what is known of the skin, and the defects to cover."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from numbers import Real
 from typing import Any
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_type
 from tissuecast.core.limits import Known, as_known, ends_of
-from tissuecast.skin.model.expanders import Expander
+from tissuecast.skin.model.expanders import Expander, require_filled
 from tissuecast.skin.model.limits import require
 from tissuecast.skin.model.protocol import Protocol
 from tissuecast.skin.model.tissue import Skin
@@ -51,9 +52,11 @@ class Placement:
 
     def __post_init__(self) -> None:
         _require_name(self.name)
+        require_type("site", self.site, str | None, "text, or None")
+        require_type("expanded_before", self.expanded_before, bool, "True or False")
+        require_filled(self.expander, self.protocol)
         object.__setattr__(self, "fixed", parameters(self.fixed, OWN_PARAMETERS))
-        object.__setattr__(self, "visits", tuple(self.visits))
-        self.expander.check(self.protocol)
+        object.__setattr__(self, "visits", _listed("visits", self.visits, Visit))
         for visit in self.visits:
             visit.check(self.expander, self.protocol)
         if (count := sum(len(visit.kinds) for visit in self.visits)) > MOST_MEASUREMENTS:
@@ -82,8 +85,8 @@ class Defect:
                 object.__setattr__(self, name, as_known(name, getattr(self, name)))
                 for end in ends_of(getattr(self, name)):
                     _require_positive(name, end, most)
-        names = (self.expanders,) if isinstance(self.expanders, str) else tuple(self.expanders)
-        object.__setattr__(self, "expanders", names)
+        names = (self.expanders,) if isinstance(self.expanders, str) else self.expanders
+        object.__setattr__(self, "expanders", _listed("expanders", names, str))
 
 
 @dataclass(frozen=True)
@@ -103,10 +106,11 @@ class Case:
 
     def __post_init__(self) -> None:
         _require_name(self.name)
+        require_type("age_years", self.age_years, Real | None, "a number")
         if self.age_years is not None and not 0 <= self.age_years <= 120:
             raise InputError(f"age_years is {self.age_years:g}; expected 0 to 120, in years.")
         object.__setattr__(self, "skin", parameters(self.skin, PARAMETERS))
-        object.__setattr__(self, "placements", tuple(self.placements))
+        object.__setattr__(self, "placements", _listed("placements", self.placements, Placement))
         names = [placement.name for placement in self.placements]
         if not 1 <= len(names) <= MOST_EXPANDERS:
             raise InputError(
@@ -116,7 +120,8 @@ class Case:
         for name in names:
             if names.count(name) > 1:
                 raise InputError(f'Two expanders are named "{name}". Give each a name of its own.')
-        object.__setattr__(self, "defects", _resolved(self.defects, names, self.usual_expanders))
+        defects = _listed("defects", self.defects, Defect)
+        object.__setattr__(self, "defects", _resolved(defects, names, self.usual_expanders))
 
     @property
     def usual_expanders(self) -> tuple[str, ...]:
@@ -142,8 +147,13 @@ class Case:
         return tuple(reasons)
 
 
+def require_case(case: object) -> None:
+    require_type("The case", case, Case, "a Case, such as read_case(path)")
+
+
 def parameters(given: Mapping[str, Any], allowed: Sequence[str]) -> dict[str, Known]:
     """`given` as numbers and ranges, each within the limits of its quantity."""
+    require_type("What is known", given, Mapping, 'a dict, such as {"margin_mm": (10, 15)}')
     checked = {}
     for name, value in given.items():
         if name not in allowed:
@@ -152,6 +162,14 @@ def parameters(given: Mapping[str, Any], allowed: Sequence[str]) -> dict[str, Kn
         for end in ends_of(checked[name]):
             require(name, end)
     return checked
+
+
+def _listed(name: str, given: Any, kind: type) -> tuple[Any, ...]:
+    require_type(name, given, Iterable, f"a list of {kind.__name__}")
+    listed = tuple(given)
+    for each in listed:
+        require_type(f"One of the {name}", each, kind, f"a {kind.__name__}")
+    return listed
 
 
 def _require_positive(name: str, value: float, most: float) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from tissuecast.analysis.scrambles import derived_seed
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.core.errors import RunFailed
 from tissuecast.core.progress import Progress
@@ -18,6 +19,12 @@ from tissuecast.surrogates.surrogate import Surrogate
 
 MOST_FAILED = 0.2
 """With a larger share of failed runs, those left would not stand for the prior."""
+
+ROUGH = 0.3
+"""A surrogate error, over the outcomes' SD, that adds about 5% to the width of a range."""
+
+_UNSEEN_CM2 = 0.05
+"""An error that no printed area would show."""
 
 _LEAST = {name: float(name.startswith(("stretch", "growth"))) for name in OUTPUTS}
 
@@ -43,6 +50,14 @@ class Emulator:
         """Of `outputs`, which were read from `runs`."""
         surrogate = fit_gp(expansion.features(runs.inputs), outputs) if expansion.ranges else None
         return Emulator(expansion, replace(runs, outputs=outputs), surrogate)
+
+    @property
+    def rough(self) -> bool:
+        """Whether the checked error in new skin widens its range enough to matter."""
+        if self.surrogate is None:
+            return False
+        error = self.surrogate.check.table.loc["new_skin_cm2"]
+        return bool(error["rmse_over_sd"] > ROUGH and error["rmse"] > _UNSEEN_CM2)
 
     def predict(self, points: pd.DataFrame) -> Guess:
         if self.surrogate is None:
@@ -70,13 +85,24 @@ class Emulator:
 
 
 def explore(
-    expansion: Expansion, runs: int | None, seed: int, workers: int | None, progress: Progress
+    expansion: Expansion,
+    runs: int | None,
+    seed: int,
+    workers: int | None,
+    progress: Progress,
+    earlier: Ensemble | None = None,
 ) -> Ensemble:
-    """Run the model, with its trace, over a Latin hypercube of the uncertain parameters."""
+    """Run the model, with its trace, over a Latin hypercube of the uncertain parameters.
+
+    The runs of a new hypercube are added to any `earlier` ones.
+    """
+    made = len(earlier) + len(earlier.failures) if earlier else 0
     if ranges := expansion.ranges:
-        design = expansion.design(runs or usual_runs(len(ranges)), seed)
+        own_seed = derived_seed(seed, 9, made) if made else seed
+        design = expansion.design(runs or usual_runs(len(ranges)), own_seed)
     else:
         design, workers = pd.DataFrame([expansion.assumptions]), 1
+    design.index += made
     ensemble = run(expansion.traced, design, workers=workers, progress=progress)
     failures = ensemble.failures
     if len(failures) > MOST_FAILED * len(design):
@@ -84,7 +110,16 @@ def explore(
             f"{len(failures)} of {len(design)} finite-element runs failed, too many to forecast "
             f"from. The first: {failures['reason'].iloc[0].rstrip('.')}."
         )
-    return ensemble
+    return _joined(earlier, ensemble) if earlier else ensemble
+
+
+def _joined(first: Ensemble, second: Ensemble) -> Ensemble:
+    return Ensemble(
+        pd.concat([first.inputs, second.inputs]),
+        xr.concat([first.outputs, second.outputs], "run"),
+        pd.concat([first.failures, second.failures]),
+        pd.concat([first.seconds, second.seconds]),
+    )
 
 
 def usual_runs(unknowns: int) -> int:

@@ -8,7 +8,7 @@ from tissuecast.analysis.parts import part
 from tissuecast.analysis.sensitivity import sobol_indices
 from tissuecast.core.errors import InputError
 from tissuecast.core.progress import Progress, silent
-from tissuecast.skin.case import Case
+from tissuecast.skin.case import Case, require_case
 from tissuecast.skin.emulation import Emulator
 from tissuecast.skin.expansion import expansions
 from tissuecast.skin.patient import Patient, covered, prior_space, unknowns
@@ -36,7 +36,7 @@ def forecast(
         prior: "wide" varies every parameter that is rarely known. "published" varies only the
             skin's modulus and growth rate, and gives ranges too narrow to plan by.
         runs: Of the finite-element model, for each expander. By default 45 on the wide prior and
-            20 on the published one.
+            20 on the published one, and up to three times that while a surrogate is rough.
         workers: The cores to use; all by default. The result does not depend on them.
         cache: Keeps the runs, so that a later call repeats only those of an expander that changed.
         progress: If it raises, the work stops at once.
@@ -52,6 +52,7 @@ def forecast(
                 "A forecast ends at the last visit: add the day of removal, with its volume."
             )
     simulations = Simulations(runs, seed, workers, cache or RunCache(), progress)
+    simulations.check(case)
     simulators = expansions(case, prior)
     centrals, emulators = {}, {}
     for name, each in simulators.items():
@@ -107,11 +108,6 @@ def calibrate(
     )
     assert after.fit
     return Calibration(after.fit, after, before)
-
-
-def require_case(case: object) -> None:
-    if not isinstance(case, Case):
-        raise InputError(f"The case is {case!r:.60}; expected a Case, such as read_case(path).")
 
 
 def _importance(

@@ -91,7 +91,7 @@ class Patient:
     def sample(self, points: pd.DataFrame, n: int, *, seed: int) -> xr.Dataset:
         return self._joined(
             [
-                each.sample(self._own(name, points), n, seed=derived_seed(seed, 0, number))
+                each.sample(self._own(name, points), n, seed=derived_seed(seed, number))
                 for number, (name, each) in enumerate(self.emulators.items())
             ]
         )

@@ -1,25 +1,23 @@
 """From a patient's case to a plan of the remaining fills."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from tissuecast.analysis import scrambles
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_type
 from tissuecast.core.limits import Limit
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.space import Space
-from tissuecast.skin.case import Case, Placement
+from tissuecast.skin.case import Case, Placement, require_case
 from tissuecast.skin.expansion import expansions
-from tissuecast.skin.forecasting import require_case
 from tissuecast.skin.model.expanders import Expander
 from tissuecast.skin.model.protocol import LAST_DAY
 from tissuecast.skin.patient import prior_space
 from tissuecast.skin.plans import Confirmation, Plan
 from tissuecast.skin.prior import Prior
 from tissuecast.skin.safety import Safety
-from tissuecast.skin.schedules import Goal, Schedule, being_filled, search
+from tissuecast.skin.schedules import MOST_VISITS, Goal, Schedule, being_filled, search
 from tissuecast.skin.simulations import RunCache, Simulations
 from tissuecast.skin.sizing import exchanged, large_enough
 from tissuecast.skin.trials import simulated
@@ -63,11 +61,13 @@ def plan(
     """
     require_case(case)
     _CHANCE.require("chance", chance)
+    require_type("safety", safety, Safety | None, "a Safety")
     work = Simulations(runs, seed, workers, cache or RunCache(), progress)
     if today is not None:
         _DAY.require("today", today)
         case = replace(case, placements=tuple(_so_far(each, today) for each in case.placements))
     _check(case)
+    work.check(case, MOST_VISITS * len(being_filled(case)))
     if today is None:
         today = max(each.protocol.days[-1] for each in being_filled(case))
     goal = Goal(chance, today, _possible(days, today), safety or Safety(), prior)
@@ -76,8 +76,7 @@ def plan(
     simulators = expansions(case, prior)
     fit, space = fit_visits(case, simulators, work), prior_space(simulators, case)
     space = fit.space(space, seed) if fit else space
-    schedule = search(case, goal, space, work)
-    confirmation = None if schedule.obstacle else _confirm(schedule, goal, space, work)
+    schedule, confirmation = _confirmed(case, goal, space, work)
     larger = None
     if schedule.obstacle in ("size", "stretch"):
         larger = large_enough(case, goal, fit, work.staged("Finding a size"))
@@ -88,13 +87,21 @@ def plan(
     return Plan(case, goal, seed, fit, schedule, confirmation, larger, tuple(compared), replaced)
 
 
-def _confirm(schedule: Schedule, goal: Goal, space: Space, work: Simulations) -> Confirmation:
-    points = scrambles.points(space, _CONFIRMING_PATIENTS, scrambles.derived_seed(work.seed, 8))
+def _confirmed(
+    case: Case, goal: Goal, space: Space, work: Simulations
+) -> tuple[Schedule, Confirmation | None]:
+    """The best schedule, and its check. If the model refutes the surrogates, they get more runs."""
+    schedule = search(case, goal, space, work)
+    if schedule.obstacle:
+        return schedule, None
+    points = schedule.trial.typical(_CONFIRMING_PATIENTS, schedule.removal)
     days, fills = schedule.trial.until(schedule.removal)
-    case = schedule.trial.case
     trial = simulated(case, days, fills, goal.prior, points, work.staged("Confirming"))
     covers, keeps = (int(each[:, -1].sum()) for each in (trial.covers, trial.keeps))
-    return Confirmation.of(len(points), covers, keeps, goal)
+    confirmation = Confirmation.of(len(points), covers, keeps, goal)
+    if not confirmation.confirmed and (more := work.more()):
+        return _confirmed(case, goal, space, more)
+    return schedule, confirmation
 
 
 def _so_far(placement: Placement, today: float) -> Placement:
@@ -143,7 +150,9 @@ def _require_nominal(expander: Expander, name: str) -> None:
 def _possible(days: Sequence[float] | None, today: float) -> tuple[float, ...] | None:
     if days is None:
         return None
-    listed = np.ravel(days).tolist()
+    if not (isinstance(days, Collection) and len(days) <= LAST_DAY):
+        raise InputError(f"Expected the possible days as a list of up to {LAST_DAY:,} numbers.")
+    listed = list(days)
     for day in listed:
         _DAY.require("A possible day", day)
     if not any(day > today for day in listed):

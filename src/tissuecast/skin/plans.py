@@ -15,16 +15,17 @@ from tissuecast.skin.visit_fit import VisitFit
 
 OVERRIDE = "Blanching, pain or a thinning flap overrides any plan."
 
-_TOO_FEW = 0.01
+_TOO_FEW = 0.1
 
 
 @dataclass(frozen=True)
 class Confirmation:
-    """The plan in the finite-element model itself, for fresh possible patients.
+    """The plan in the finite-element model itself, for patients who stand for all possible ones.
 
     Attributes:
         covered, within_limit: For how many it covered the defects, and kept to the stretch limit.
-        confirmed: False if the chances asked for would give so few less than 1% of the time.
+        confirmed: False if the chances asked for would give so few less than 10% of the time, in
+            a random sample. These patients vary much less than one.
     """
 
     patients: int

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from tissuecast.core.errors import RunFailed
-from tissuecast.skin.case import Case
+from tissuecast.core.errors import RunFailed, require_type
+from tissuecast.skin.case import Case, require_case
 from tissuecast.skin.expansion import Expansion, expansions
 from tissuecast.skin.patient import own_points
 from tissuecast.skin.prior import Prior
@@ -24,6 +24,8 @@ def preview(
     forecast of an `earlier` version of the case, it takes that forecast's median tissue, and an
     expander that has not changed keeps its curves.
     """
+    require_case(case)
+    require_type("earlier", earlier, Forecast | None, "a Forecast")
     before = {each.name: each for each in earlier.expanders} if earlier else {}
     curves = {}
     for name, expansion in expansions(case, prior).items():

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -90,6 +92,10 @@ class ExpanderForecast:
         return SHARE_THAT_APPEARS * self.geometric_gain_cm2
 
     def to_dict(self) -> dict[str, Any]:
+        return deepcopy(self._figures)
+
+    @cached_property
+    def _figures(self) -> dict[str, Any]:
         return {
             "name": self.name,
             **_summaries(self.outcomes, OUTPUTS),

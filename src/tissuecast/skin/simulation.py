@@ -8,12 +8,12 @@ import numpy as np
 import xarray as xr
 from threadpoolctl import ThreadpoolController
 
-from tissuecast.core.errors import InputError, RunFailed
+from tissuecast.core.errors import InputError, RunFailed, require_room, require_type
 from tissuecast.core.progress import Progress, silent
-from tissuecast.skin.model.expanders import Expander
+from tissuecast.skin.model.expanders import Expander, require_filled
 from tissuecast.skin.model.finite_element import FiniteElement
-from tissuecast.skin.model.growth import march
-from tissuecast.skin.model.mesh import Resolution
+from tissuecast.skin.model.growth import march, step_count
+from tissuecast.skin.model.mesh import Resolution, build_mesh, hexahedra
 from tissuecast.skin.model.plane_strain import PlaneStrain
 from tissuecast.skin.model.protocol import Protocol
 from tissuecast.skin.model.tissue import Skin
@@ -29,6 +29,9 @@ OUTPUTS = (
     "footprint_gain_cm2",
     "advancement_mm",
 )
+
+MOST_STEPS = 20_000
+MOST_FIELD_VALUES = 3_000_000
 
 _RESOLUTIONS = [Resolution(refinement=each) for each in (1.0, 1.6, 2.4)]
 _THREADS = ThreadpoolController()
@@ -63,7 +66,14 @@ def simulate(
     Without a `resolution`, a run that the default mesh cannot resolve starts again on a finer one;
     the attribute `refinement` says which served. Raises `RunFailed` if none finds an equilibrium.
     """
-    expander.check(protocol)
+    require_filled(expander, protocol)
+    require_type("tissue", tissue, Skin | None, "a Skin")
+    require_type("resolution", resolution, Resolution | None, "a Resolution")
+    if resolution and (steps := step_count(protocol.days, resolution.steps_per_week)) > MOST_STEPS:
+        raise InputError(
+            f"This resolution gives {steps:,} time steps; expected at most {MOST_STEPS:,}. "
+            "Lower its steps_per_week."
+        )
     if trace and model != "finite-element":
         raise InputError(f'model is {model!r}; only "finite-element" gives a trace.')
     tissue = tissue or Skin()
@@ -100,6 +110,10 @@ def _simulate(
     # The matrices are too small to share between threads, and one thread gives one rounding.
     with _THREADS.limit(limits=1, user_api="blas"):
         if model == "finite-element":
+            if fields:
+                elements = len(hexahedra(build_mesh(expander, tissue, resolution).skin))
+                sizes = {"elements": elements, "visits": len(protocol.days)}
+                require_room(MOST_FIELD_VALUES, "Ask for no fields, or use a coarser mesh", **sizes)
             mechanics = FiniteElement(expander, tissue, resolution)
         elif model == "plane-strain":
             mechanics = PlaneStrain(expander, tissue)

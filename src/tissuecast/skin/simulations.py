@@ -12,9 +12,17 @@ import pandas as pd
 import xarray as xr
 
 from tissuecast.core.ensemble import Ensemble
-from tissuecast.core.errors import InputError, RunFailed, require_whole
+from tissuecast.core.errors import (
+    InputError,
+    RunFailed,
+    require_seed,
+    require_type,
+    require_whole,
+    require_workers,
+)
 from tissuecast.core.progress import Progress
 from tissuecast.running.runner import run
+from tissuecast.skin.case import Case
 from tissuecast.skin.emulation import Emulator, explore
 from tissuecast.skin.expansion import Expansion
 from tissuecast.skin.model.expanders import Round
@@ -23,6 +31,11 @@ from tissuecast.skin.model.protocol import Protocol
 from tissuecast.skin.simulation import OUTPUTS, simulate
 
 FEWEST_RUNS, MOST_RUNS = 5, 1000
+MOST_CASE_VISITS = 600
+MOST_RUN_VISITS = 100_000
+"""Runs times visits, over all expanders. Each visit of each run keeps a trace of about 4 kB."""
+
+MOST_BATCHES = 3
 COARSE = Resolution(refinement=0.5, layers=1, steps_per_week=1)
 """For first guesses, in about an eighth of the usual time."""
 
@@ -38,6 +51,7 @@ class RunCache:
     """
 
     def __init__(self, most: int = 128) -> None:
+        require_whole("most", most, 1, 10_000)
         self._most, self._lock = most, threading.Lock()
         self._entries: OrderedDict[Hashable, Any] = OrderedDict()
 
@@ -56,20 +70,42 @@ class RunCache:
 
 @dataclass(frozen=True)
 class Simulations:
-    """Runs expansions under one call's settings. `name` is the expander's, for messages."""
+    """Runs expansions under one call's settings. `name` is the expander's, for messages.
+
+    A surrogate learns from `batches` Latin hypercubes, each of `runs`.
+    """
 
     runs: int | None
     seed: int
     workers: int | None
     cache: RunCache
     progress: Progress
+    batches: int = 1
 
     def __post_init__(self) -> None:
         if self.runs is not None:
             require_whole("runs", self.runs, FEWEST_RUNS, MOST_RUNS)
-        require_whole("seed", self.seed, 0, 2**63)
-        if not isinstance(self.cache, RunCache):
-            raise InputError(f"cache is {self.cache!r:.60}; expected a skin.RunCache().")
+        require_seed(self.seed)
+        require_workers(self.workers)
+        require_type("cache", self.cache, RunCache, "a skin.RunCache()")
+
+    def check(self, case: Case, to_come: int = 0) -> None:
+        """Refuse a case, with any visits `to_come`, whose runs and draws would not fit."""
+        if (visits := sum(len(each.protocol.days) for each in case.placements)) > MOST_CASE_VISITS:
+            raise InputError(
+                f"The expanders have {visits:,} rows of fills; expected at most "
+                f"{MOST_CASE_VISITS} in all. List only the days on which a volume changes."
+            )
+        if (self.runs or 0) * (visits := visits + to_come) > MOST_RUN_VISITS:
+            raise InputError(
+                f"runs is {self.runs}, for {visits:,} visits; expected runs times visits to be at "
+                f"most {MOST_RUN_VISITS:,}. Give at most {MOST_RUN_VISITS // visits} runs."
+            )
+
+    def more(self) -> "Simulations | None":
+        """The same with another batch of runs, unless the caller chose their number."""
+        allowed = self.runs is None and self.batches < MOST_BATCHES
+        return replace(self, batches=self.batches + 1) if allowed else None
 
     def staged(self, title: str) -> "Simulations":
         """The same, with a title before the name of each stage of its progress."""
@@ -83,10 +119,15 @@ class Simulations:
         """Runs over the uncertain parameters, with their traces."""
 
         def make() -> Ensemble:
-            with self._working(name) as progress:
-                return explore(expansion, self.runs, self.seed, self.workers, progress)
+            earlier = None
+            if self.batches > 1:
+                earlier = replace(self, batches=self.batches - 1).explored(name, expansion)
+                if not expansion.ranges:
+                    return earlier
+            with self._working(f"{name} further" if earlier else name) as progress:
+                return explore(expansion, self.runs, self.seed, self.workers, progress, earlier)
 
-        return self.cache.get((_key(expansion), self.runs, self.seed), make)
+        return self.cache.get((_key(expansion), self.runs, self.seed, self.batches), make)
 
     def emulator(
         self,
@@ -101,11 +142,13 @@ class Simulations:
             runs = self.explored(name, expansion)
             return Emulator.fit(expansion, runs, read(runs))
 
-        return self.cache.get((_key(expansion), self.runs, self.seed, what), make)
+        return self.cache.get((_key(expansion), self.runs, self.seed, self.batches, what), make)
 
     def curves(self, name: str, expansion: Expansion) -> Emulator:
-        """The surrogate of the `OUTPUTS` over all days."""
-        return self.emulator(name, expansion, OUTPUTS, lambda runs: runs.outputs[list(OUTPUTS)])
+        """The surrogate of the `OUTPUTS` over all days. While it is rough, it gets more runs."""
+        found = self.emulator(name, expansion, OUTPUTS, lambda runs: runs.outputs[list(OUTPUTS)])
+        more = self.more()
+        return more.curves(name, expansion) if more and found.rough else found
 
     def central(self, name: str, expansion: Expansion) -> xr.Dataset:
         """The run, with its fields, at the middle of every range."""

@@ -76,6 +76,17 @@ class Trial:
         """The first visit at which the chance of cover is reached."""
         return next(iter(np.flatnonzero(self.chances >= chance).tolist()), None)
 
+    def typical(self, count: int, removal: int) -> pd.DataFrame:
+        """Patients who stand for all: about the same shares are covered, and keep to the limit.
+
+        They lie evenly along an order in which those who fail either test stand together.
+        """
+        covers, keeps = self.covers[:, removal], self.keeps[:, removal]
+        gains = sum(each["footprint_gain_cm2"].values[:, -1] for each in self.outputs.values())
+        order = np.lexsort((gains, keeps == covers, covers))
+        picks = order[((np.arange(count) + 0.5) * len(order) / count).astype(int)]
+        return self.points.iloc[picks]
+
     def until(self, removal: int) -> tuple[Sequence[float], Fills]:
         """The days and fills, ending with removal at that visit."""
         held = {each.name: each.protocol.volumes_ml[-1] for each in self.case.placements}
@@ -107,16 +118,17 @@ def emulated(
     emulators = {}
     for name, expansion in _serving(continued(case, days, fills), prior).items():
         coming = tuple(days) if name in fills else ()
-        emulators[name] = work.emulator(name, expansion, coming, partial(_read, expansion, coming))
+        reader = partial(_gains, expansion, coming)
+        emulators[name] = work.emulator(name, expansion, ("gains", coming), reader)
     patient = Patient(emulators)
     outcomes = patient.draw(space, work.seed, work.progress)
     outputs, limits = {name: patient.share(outcomes, name).draws for name in emulators}, {}
     for name in fills:
         expansion = emulators[name].expansion
         own = own_points(name, expansion, outcomes.inputs)
-        expected = emulators[name].predict(own).mean
-        for stretch in ("elastic", "rise"):
-            outputs[name][stretch] = outputs[name][stretch].copy(data=expected[stretch].values)
+        reader = partial(_stretches, expansion, days)
+        stretches = work.emulator(name, expansion, ("stretches", tuple(days)), reader)
+        outputs[name].update(stretches.predict(own).mean.data_vars.variables)
         limiter = work.emulator(f"the limit for {name}", reference(expansion), "peaks", _peaks)
         limits[name] = _highest(limiter.predict(own).mean)
     return Trial(case, days, fills, outcomes.inputs, outputs, limits)
@@ -141,7 +153,10 @@ def simulated(
         expansion = replace(usual, resolution=resolution)
         own = own_points(name, expansion, points)
         runs = work.at(name, expansion, own)
-        outputs[name] = _read(expansion, days if name in fills else (), runs).reindex(order)
+        found = _gains(expansion, days if name in fills else (), runs)
+        if name in fills:
+            found.update(_stretches(expansion, days, runs))
+        outputs[name] = found.reindex(order)
         if name in fills and limited:
             runs = work.at(f"the limit for {name}", reference(expansion), own)
             limits[name] = _highest(_peaks(runs).reindex(order))
@@ -176,21 +191,30 @@ def _moments(
     return np.array([moment(protocol, 0, steps, day, before_fill=True) for day in days], int)
 
 
-def _read(expansion: Expansion, days: Sequence[float], runs: Ensemble) -> xr.Dataset:
-    """A trial's outputs at the visits on `days`. With none, the gains as they ended."""
+def _gains(expansion: Expansion, days: Sequence[float], runs: Ensemble) -> xr.Dataset:
+    """On arriving at the visits on `days`. With none, as they ended."""
     outputs = runs.outputs
     if not days:
         return outputs[list(NEEDS.values())].isel(day=[-1]).rename(day="visit")
     arrivals = _moments(expansion.protocol, days, expansion.resolution)
-    base, after = (outputs["trace_elastic_max"].values[:, arrivals + i] for i in (0, 1))
+    return _by_visit(
+        runs,
+        days,
+        footprint_gain_cm2=outputs["footprint_gain_cm2"].values[:, -len(days) :],
+        advancement_mm=outputs["trace_advancement_mm"].values[:, arrivals],
+    )
+
+
+def _stretches(expansion: Expansion, days: Sequence[float], runs: Ensemble) -> xr.Dataset:
+    """Of the fills on `days`."""
+    arrivals = _moments(expansion.protocol, days, expansion.resolution)
+    base, after = (runs.outputs["trace_elastic_max"].values[:, arrivals + i] for i in (0, 1))
     # What is left over from the plan's own last step is in proportion to its steps too.
     critical = runs.inputs.get("critical_stretch", expansion.assumptions["critical_stretch"])
     base[:, 1:] = np.minimum(base[:, 1:], np.reshape(critical, (-1, 1)))
-    values = {
-        "footprint_gain_cm2": outputs["footprint_gain_cm2"].values[:, -len(days) :],
-        "advancement_mm": outputs["trace_advancement_mm"].values[:, arrivals],
-        "elastic": after,
-        "rise": after - base,
-    }
+    return _by_visit(runs, days, elastic=after, rise=after - base)
+
+
+def _by_visit(runs: Ensemble, days: Sequence[float], **values: np.ndarray) -> xr.Dataset:
     variables = {name: (("run", "visit"), each) for name, each in values.items()}
-    return xr.Dataset(variables, {"run": outputs["run"].values, "visit": list(days)})
+    return xr.Dataset(variables, {"run": runs.outputs["run"].values, "visit": list(days)})

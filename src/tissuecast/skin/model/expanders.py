@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_type
 from tissuecast.skin.model.limits import require
 from tissuecast.skin.model.protocol import Protocol, VisitError
 
@@ -63,6 +63,13 @@ class Expander(ABC):
                     f"stand {DEEPEST_FILL:g} times as deep as the base is wide "
                     f"({self.across_mm:g} mm). Check that sizes are in mm and volumes in ml.",
                 )
+
+
+def require_filled(expander: Expander, protocol: Protocol) -> None:
+    """Raise `InputError` unless these are an expander and fills that it can hold."""
+    require_type("expander", expander, Expander, "a Rectangle, a Round or a Crescent")
+    require_type("protocol", protocol, Protocol, "a Protocol, such as read_protocol(path)")
+    expander.check(protocol)
 
 
 @dataclass(frozen=True)

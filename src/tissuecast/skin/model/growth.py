@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol as Interface
 
 import numpy as np
@@ -110,12 +110,17 @@ def moment(
     """
     visit = bisect.bisect_right(protocol.days, day) - 1
     holds = np.diff(protocol.days)
-    filled = 1 + sum(1 + _steps(days, steps_per_week) for days in holds[:visit])
+    filled = 1 + visit + step_count(protocol.days[: visit + 1], steps_per_week)
     if day == protocol.days[visit]:
         return filled - before_fill
     decay = 24 * _SLOWEST_MODE * max(rate_per_hour, 1e-12)
     relaxed = math.expm1(-decay * (day - protocol.days[visit])) / math.expm1(-decay * holds[visit])
     return filled + relaxed * _steps(holds[visit], steps_per_week)
+
+
+def step_count(days: Sequence[float], steps_per_week: int) -> int:
+    """The time steps between visits on these days."""
+    return sum(_steps(hold, steps_per_week) for hold in np.diff(days))
 
 
 def _steps(days: float, steps_per_week: int) -> int:

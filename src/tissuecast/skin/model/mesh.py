@@ -12,6 +12,9 @@ from tissuecast.skin.model.tissue import Skin
 STAND_OFF_MM = 1.0
 """The wall's thickness: the skin rests this far from the surface that bounds the cavity."""
 
+MOST_ELEMENTS = 15_000
+"""Of the meshed part of the skin. Their stiffness matrix takes about 1 GB."""
+
 _MIDDLE_SIZE = 0.7
 """Of elements under the top of the dome, which stretch most, over the mean size."""
 
@@ -83,6 +86,11 @@ def build_mesh(expander: Expander, tissue: Skin, resolution: Resolution) -> Mesh
     rings = 1 - np.linspace(1, 0, count(4) + 1)[1:] ** 1.6
     offsets = rings[:, None] * tissue.margins_mm
     plan, _ = _grid(expander, cells(6), offsets, offsets, _MIDDLE_SIZE)
+    if (elements := plan[1:, 1:, 0].size * resolution.layers) > MOST_ELEMENTS:
+        raise InputError(
+            f"This resolution gives {elements:,} elements; expected at most {MOST_ELEMENTS:,}. "
+            "Lower its refinement or its layers."
+        )
     height = expander.empty_height_mm
     levels = height + STAND_OFF_MM + np.linspace(0, tissue.thickness_mm, resolution.layers + 1)
     skin_nodes = extrude(plan, levels)

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import islice
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_type
 
 MOST_VISITS = 400
 LAST_DAY = 1000
@@ -37,21 +38,25 @@ class Protocol:
     start: date | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
+        require_type("start", self.start, date | None, "a date")
         for name in ("days", "volumes_ml"):
             try:
-                values = tuple(float(value) for value in getattr(self, name))
+                values = tuple(
+                    float(value) for value in islice(getattr(self, name), MOST_VISITS + 1)
+                )
             except (TypeError, ValueError) as error:
                 raise InputError(f"{name} must be a list of numbers: {error}.") from None
+            if not 1 <= len(values) <= MOST_VISITS:
+                raise InputError(
+                    f"The number of visits is {'too large' if values else 0}; expected 1 to "
+                    f"{MOST_VISITS}. List the days on which the volume changes, and the day of "
+                    "removal."
+                )
             object.__setattr__(self, name, values)
         if len(self.days) != len(self.volumes_ml):
             raise InputError(
                 f"There are {len(self.days)} days and {len(self.volumes_ml)} volumes; "
                 "give one volume for each day."
-            )
-        if not 1 <= len(self.days) <= MOST_VISITS:
-            raise InputError(
-                f"The number of visits is {len(self.days)}; expected 1 to {MOST_VISITS}. "
-                "List the days on which the volume changes, and the day of removal."
             )
         for index in range(len(self.days)):
             self._check_visit(index)
