@@ -48,10 +48,15 @@ def page(folder):
     return Path(folder, "report.html").read_text(encoding="utf-8").partition("</main>")[0]
 
 
-def test_the_manuals_commands_run_and_each_writes_a_report(run):
-    manual = (Path(__file__).parents[2] / "docs/laser-commands.md").read_text(encoding="utf-8")
-    block = re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1].replace("\\\n", "")
-    commands = re.findall(r"^tissuecast laser (?!learn)(.*)", block, re.MULTILINE)
+def test_each_command_writes_a_report_and_those_of_depth_say_that_it_is_unvalidated(run):
+    shot = f"--power-w 0.04 --on 0 0.5 {TISSUE}"
+    commands = [
+        "spots laser/synthetic-scan.nc --exposure laser/scan.csv",
+        f"predict laser-model {shot}",
+        f"track laser-model {SPOT} {TISSUE}",
+        f"plan laser-model {shot} --limit-c 45 --depth-mm 0.25",
+        f"simulate {shot} {BEAM}",
+    ]
     for command in commands:
         assert run(command).endswith(("synthetic\n", ".\n"))
     pages = [page(each.parent) for each in Path().glob("laser-*/report.html")]

@@ -70,6 +70,7 @@ def learn(
     *,
     method: Literal["auto", "diffusion", "spot", "scan"] = "auto",
     fit_clock: bool = False,
+    gaussians: int = 4,
     out: Out = None,
     json: Json = False,
     shot: ExposureOptions = _SHOT,
@@ -88,17 +89,21 @@ def learn(
         on held-out frames decides.
     fit_clock
         Find the offset between the laser's clock and the video's.
+    gaussians
+        How many a scan's replay fits to each frame.
     """
     from tissuecast.cli.laser_files import claim, deliver
     from tissuecast.report.laser import learning_page
 
     files = stamps([*recordings, reading.times, *shot.exposure])
-    output = claim("learning", out, json, files, method, fit_clock, shot, reading)
+    output = claim("learning", out, json, files, method, fit_clock, gaussians, shot, reading)
     with working() as progress:
         exposures = shot.each(len(recordings))
         videos = [reading.read(each, progress) for each in recordings]
         pairs = list(zip(videos, exposures, strict=True))
-        model = laser.learn(pairs, method, fit_clock=fit_clock, progress=progress)
+        model = laser.learn(
+            pairs, method, fit_clock=fit_clock, gaussians=gaussians, progress=progress
+        )
         found = laser.review(model, pairs)
     deliver(output, found.to_dict(), lambda: learning_page(found), model, found.fit.curves)
     saved = output.destination

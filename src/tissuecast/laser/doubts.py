@@ -45,8 +45,7 @@ def plausible(
     constants = model.constants
     medium = constants.medium._replace(perfusion=tissue.perfusion_per_s if tissue else 0.0)
     spreads = FILMED | {"power": math.hypot(FILMED["power"], model.share)}
-    rows = [model.free.index(name) for name in _FITTED]
-    factor = np.asarray(np.linalg.cholesky(model.covariance[np.ix_(rows, rows)]), float)
+    factor = model.factor_of(_FITTED)
     if optics is not None:
         medium = medium._replace(beam_variance=optics.radius_mm**2 / 4)
         spreads["radius"], factor[_FITTED.index("beam_sigma")] = NAMED["radius"], 0

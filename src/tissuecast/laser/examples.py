@@ -25,7 +25,7 @@ _LABEL = (
 
 def example(name: str = "spot") -> Pair:
     """A synthetic recording and its exposure: "spot", "pulses", "scan" or "scan-again"."""
-    if name not in EXAMPLES:
+    if not isinstance(name, str) or name not in EXAMPLES:
         raise InputError(f"The example is {name!r}; expected one of {', '.join(EXAMPLES)}.")
     table, frames, rate_hz = EXAMPLES[name]
     shipped = files("tissuecast") / "examples" / "laser" / table

@@ -10,9 +10,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_room
 from tissuecast.laser.model.exposure import Exposure
 from tissuecast.laser.model.schedule import checked_times
+from tissuecast.laser.model.tissues import BOILING_C
 
 if TYPE_CHECKING:
     from tissuecast.laser.diffusion.model import DiffusionModel
@@ -81,16 +82,20 @@ class LearnedModel(ABC):
     def _times(self, times: ArrayLike) -> NDArray[np.float64]:
         """The times of a prediction, checked."""
         checked = checked_times(times)
-        if len(checked) * len(self.y) * len(self.x) > MOST_VALUES:
-            raise InputError(
-                f"{len(checked):,} frames of {len(self.y)}x{len(self.x)} pixels are more than the "
-                f"limit of {MOST_VALUES:,} values. Predict fewer times in each call."
-            )
+        pixels = len(self.y) * len(self.x)
+        require_room(MOST_VALUES, "Predict fewer times", frames=len(checked), pixels=pixels)
         return checked
 
-    def _prediction(self, times: NDArray[np.float64], mean: NDArray, sd: NDArray) -> xr.Dataset:
+    def _prediction(
+        self, times: NDArray[np.float64], mean: NDArray, sd: NDArray, saw_boiling: bool
+    ) -> xr.Dataset:
         dims = ("time", "y", "x")
         attrs = {"method": self.method} | ({"pixel_mm": self.pixel_mm} if self.pixel_mm else {})
+        if not saw_boiling and (peak_c := mean.max()) > BOILING_C:
+            attrs["caution"] = (
+                f"The prediction reaches {peak_c:.0f} °C, but the model never saw boiling. "
+                "Wet tissue boils at 100 °C and ablates. Learn from a recording at this power."
+            )
         return xr.Dataset(
             {"mean": (dims, mean, {"units": "°C"}), "sd": (dims, sd, {"units": "K"})},
             coords={"time": times, "y": self.y, "x": self.x},

@@ -4,29 +4,29 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_type
 from tissuecast.core.progress import Progress, silent
 from tissuecast.laser.diffusion import fitting
 from tissuecast.laser.diffusion.model import DiffusionModel
 from tissuecast.laser.diffusion.posterior import Fit
 from tissuecast.laser.diffusion.samples import Sample, take_sample
+from tissuecast.laser.gaussians.profiles import require_gaussians
 from tissuecast.laser.gaussians.replay import checked_pairs
 from tissuecast.laser.gaussians.scan_model import learn_scan
 from tissuecast.laser.gaussians.spot_model import learn_spot
 from tissuecast.laser.gaussians.spots import fit_spots
 from tissuecast.laser.learned import LearnedModel, Pair
-from tissuecast.laser.model.exposure import Exposure
 
 METHODS = ("auto", "spot", "scan", "diffusion")
-MOST_RECORDINGS = 50
 FEWEST_FRAMES = 4
 HELD_OUT = 0.3
 CLEARLY_BETTER = 2 / 3
 """A replay knows only the exposure that it saw, so it must win by this much to be chosen."""
-_REPLAYS: dict[str, Callable[..., LearnedModel]] = {"spot": learn_spot, "scan": learn_scan}
+_Replay = Callable[[Sequence[Pair]], LearnedModel]
 
 
 def learn(
@@ -34,6 +34,7 @@ def learn(
     method: str = "auto",
     *,
     fit_clock: bool = False,
+    gaussians: int = 4,
     progress: Progress = silent,
 ) -> LearnedModel:
     """Learn a model from (video, exposure) pairs of one camera, laser and material.
@@ -46,30 +47,36 @@ def learn(
             "diffusion" unless a replay's held-out error is clearly lower.
         fit_clock: Find the offset between each laser's clock and its video's, rather than trust
             the exposure. Only "diffusion" can. Predictions then apply the first recording's.
+        gaussians: How many a scan's replay fits to each frame.
     """
+    require_gaussians(gaussians)
     pairs = _checked(recordings, method, fit_clock)
+    replays: dict[str, _Replay] = {
+        "spot": partial(learn_spot, progress=progress),
+        "scan": partial(learn_scan, gaussians=gaussians, progress=progress),
+    }
     samples: list[Sample] = []
     for video, exposure in pairs:
-        progress("recordings", len(samples), len(pairs))
+        progress("Reading recordings", len(samples), len(pairs))
         samples.append(take_sample(video, exposure, any_clock=fit_clock))
-    progress("recordings", len(pairs), len(pairs))
+    progress("Reading recordings", len(pairs), len(pairs))
     cuts = [_cut(sample) for sample in samples]
     errors: dict[str, float] = {}
-    if method in _REPLAYS:
-        errors[method] = _replay_error(method, pairs, samples, cuts, progress)
-        return replace(_REPLAYS[method](pairs, progress=progress), held_out=errors)
+    if method in replays:
+        errors[method] = _replay_error(replays[method], pairs, samples, cuts)
+        return replace(replays[method](pairs), held_out=errors)
 
-    progress("fits", 0, 3)
+    progress("Fitting models", 0, 3)
     early = [sample.before(cut) for sample, cut in zip(samples, cuts, strict=True)]
     late = [sample.since(cut) for sample, cut in zip(samples, cuts, strict=True)]
     in_mm = bool(pairs[0][0].attrs.get("pixel_mm"))
     trial = fitting.final_fit(fitting.rough_fit(early, in_mm, fit_clock), early)
     errors["diffusion"] = _rmse(late, replace(trial, samples=late).predictions())
-    progress("fits", 1, 3)
+    progress("Fitting models", 1, 3)
     rival = "scan" if any(exposure.moves for _, exposure in pairs) else "spot"
     if method == "auto" and not fit_clock:
-        errors[rival] = _replay_error(rival, pairs, samples, cuts, progress)
-    progress("fits", 2, 3)
+        errors[rival] = _replay_error(replays[rival], pairs, samples, cuts)
+    progress("Fitting models", 2, 3)
     hotter = max(s.peak_c for s in samples) > 1 + max(s.peak_c for s in early)
     fit = fitting.final_fit(
         fitting.rough_fit(samples, in_mm, fit_clock) if hotter else trial, samples
@@ -79,30 +86,22 @@ def learn(
         model.errors_on(samples, fit.constants),
         DiffusionModel.of(trial, pairs[0][0]).errors_on(late, trial.constants),
     )
-    progress("fits", 3, 3)
+    progress("Fitting models", 3, 3)
     model = replace(model, misfit=misfit, held_out=errors)
     if not errors.get(rival, math.nan) < CLEARLY_BETTER * errors["diffusion"]:
         return replace(model, notes=_notes(fit, pairs, fit_clock))
-    replay = replace(_REPLAYS[rival](pairs, progress=progress), held_out=errors)
+    replay = replace(replays[rival](pairs), held_out=errors)
     with suppress(InputError):
         replay = replace(replay, runner_up=replace(model, notes=_notes(fit, pairs, fit_clock)))
     return replay
 
 
 def _checked(recordings: Sequence[Pair], method: str, fit_clock: bool) -> list[Pair]:
-    if method not in METHODS:
+    require_type("fit_clock", fit_clock, bool, "True or False")
+    if not isinstance(method, str) or method not in METHODS:
         raise InputError(f"The method is {method!r}; expected one of {', '.join(METHODS)}.")
-    if fit_clock and method in _REPLAYS:
+    if fit_clock and method in ("spot", "scan"):
         raise InputError(f'The "{method}" method cannot fit the clock. Use "diffusion".')
-    if not (
-        isinstance(recordings, Sequence)
-        and 1 <= len(recordings) <= MOST_RECORDINGS
-        and all(isinstance(pair, Sequence) and len(pair) == 2 for pair in recordings)
-        and all(isinstance(exposure, Exposure) for _, exposure in recordings)
-    ):
-        raise InputError(
-            f"Expected a list of 1 to {MOST_RECORDINGS} pairs, as in learn([(video, exposure)])."
-        )
     pairs = checked_pairs(recordings)
     for video, exposure in pairs:
         if (count := int((video["time"].values > exposure.start_s).sum())) < FEWEST_FRAMES:
@@ -123,11 +122,7 @@ def _cut(sample: Sample) -> float:
 
 
 def _replay_error(
-    method: str,
-    pairs: Sequence[Pair],
-    samples: Sequence[Sample],
-    cuts: Sequence[float],
-    progress: Progress,
+    replay: _Replay, pairs: Sequence[Pair], samples: Sequence[Sample], cuts: Sequence[float]
 ) -> float:
     """The held-out RMSE of a replay, or NaN if it cannot predict those frames."""
     early = [
@@ -136,7 +131,7 @@ def _replay_error(
     ]
     late = [sample.since(cut) for sample, cut in zip(samples, cuts, strict=True)]
     with suppress(InputError):
-        model = _REPLAYS[method](early, progress=progress)
+        model = replay(early)
         frames = []
         for sample in late:
             # The model knows where the first recording's spot was, and its ambient temperature.
@@ -170,7 +165,7 @@ def _notes(fit: Fit, pairs: Sequence[Pair], fit_clock: bool) -> tuple[str, ...]:
     noise = sum(sample.noise_squares for sample in fit.samples)
     unexplained = (fit.squares - noise) / max(signal - noise, 1e-9)
     remedy = "Check the exposure's times and path against the video" + (
-        "." if fit_clock else ", or let the clock's offset be fitted."
+        "." if fit_clock else ", or let the clock's offset be fitted (fit_clock, or --fit-clock)."
     )
     # A loose fit may be to something else that warms, so it needs a second witness.
     if unexplained > 0.4 or (unexplained > 0.1 and not any(map(_shows_spot, pairs, fit.samples))):

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from scipy.optimize import brentq
 
-from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.errors import InputError, require_seed
 from tissuecast.core.limits import Limit
 from tissuecast.laser.diffusion.depths import require_depth
 from tissuecast.laser.diffusion.model import DiffusionModel
@@ -99,17 +99,19 @@ def plan(
         vary: "duration" or "power". Only a still, unbroken beam is ever made longer.
     """
     require_exposure(exposure)
-    require_whole("seed", seed, 0, 2**128)
+    require_seed(seed)
     CONFIDENCE.require("confidence", confidence)
     tissues.DEPTH_MM.require("depth_mm", depth_mm)
-    if vary not in ("duration", "power"):
+    if not isinstance(vary, str) or vary not in ("duration", "power"):
         raise InputError(f'vary is {vary!r}; expected "duration" or "power".')
     if model is not None:
         require_model(model)
     model = model.physical() if model else None
-    if model is None and not isinstance(optics, Optics):
+    if model is None and optics is None:
         raise InputError("A plan needs the beam's optics, or a model learned from a recording.")
-    cap_c = min(model.boils_c if model else math.inf, BOILING_C if tissue else math.inf)
+    if optics is not None:
+        tissues.require_optics(optics)
+    cap_c = min(model.boils_c if model else math.inf, math.inf if tissue is None else BOILING_C)
     # A video of boiling hides the absorbed power, which only a named tissue can then supply.
     boiled = model and model.constants.cap_c < math.inf
     if not model or tissue is not None or depth_mm or limit_damage is not None or boiled:
@@ -117,6 +119,8 @@ def plan(
     if baseline_c is None:
         assert model is not None
         baseline_c = model.constants.ambient_c
+    else:
+        tissues.BASELINE_C.require("baseline_c", baseline_c)
     named = None if tissue is None else tissues.as_tissue(tissue)
     _require_limits(limit_c, limit_damage, baseline_c, cap_c)
     placed, point = _place(exposure, at, model)

@@ -32,7 +32,8 @@ def test_a_new_exposure_is_predicted_five_times_better_than_by_replay(bench, new
 def test_a_slow_video_of_a_spot_predicts_a_fast_scan_to_its_noise():
     (video, shot), (scan_video, scan) = laser.example("spot"), laser.example("scan")
     model = laser.learn([(video[::5], shot)], "diffusion")
-    predicted = model.predict(scan, scan_video["time"].values)["mean"].values
+    predicted, sd = model.predict(scan, scan_video["time"].values).to_dataarray().values
+    assert (abs(predicted - scan_video.values) < 1.96 * sd)[predicted > 60].mean() > 0.9
     assert predicted.max() == pytest.approx(float(scan_video.max()), abs=0.8)
     assert np.sqrt(np.mean((predicted - scan_video.values) ** 2)) < 0.115  # The noise is 0.1 K.
 
@@ -108,8 +109,21 @@ def test_the_band_of_a_model_that_boils_holds_another_power(bench):
     assert laser_real.scores(bench.model(1.0, "diffusion"), bench.shot(0.3), truth)["covered"] > 0.9
 
 
-def test_a_prediction_past_the_boil_from_a_cool_video_says_so(bench):
-    assert "boils" in bench.model().predict(bench.shot(3), [0.5]).attrs["caution"]
+def test_a_model_that_boils_beats_the_replay_at_a_third_of_the_power(bench):
+    shot, truth = bench.shot(1 / 3), bench.film(bench.shot(1 / 3), noise_k=0)
+    assert rmse(bench.model(1.0), shot, truth) < rmse(bench.model(1.0, "spot"), shot, truth) / 1.5
+
+
+@pytest.mark.parametrize("method", ["auto", "spot"])
+def test_a_prediction_past_the_boil_from_a_cool_video_says_so(bench, method):
+    assert "boils" in bench.model(method=method).predict(bench.shot(3), [0.5]).attrs["caution"]
+
+
+def test_a_named_tissue_boils_though_the_video_did_not(bench):
+    shot = bench.shot(0.5)
+    found = laser.outlook(bench.model(), shot, "agar", baseline_c=25, until_s=0.6, frames=4)
+    peak = float(bench.film(shot).max())
+    assert found.to_dict()["peak_c"]["mean"] == pytest.approx(peak, abs=5)
 
 
 def test_a_beam_outside_the_view_is_not_passed_off_as_harmless(bench):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -119,3 +121,37 @@ def test_a_faulty_step_is_refused_and_changes_nothing(bench, step, cause):
     with pytest.raises(tc.InputError, match=cause):
         tracker.step(*step)
     assert (tracker.step(0.1, 0.02, None).mean == untouched.step(0.1, 0.02, None).mean).all()
+
+
+def test_tissue_that_conducts_more_than_in_learning_is_not_hotter_than_the_band(bench):
+    gel = replace(laser.TISSUES["agar"], conductivity_w_per_m_k=1.3 * 0.62)
+    shot, model = bench.shot().placed(bench.centre), bench.model()
+    video = laser.synthetic_recording(shot, bench.times, gel, camera=laser.Camera(bench.shape))
+    where = {"y_mm": model.y, "x_mm": model.x, "depth_mm": 0.4}
+    rise = laser.closed_form(shot, gel, bench.optics, bench.times, **where).values
+    top = np.array([s.below[1] + 1.96 * s.below_sd[1] for s in follow(bench, shot, video.values)])
+    assert (25 + rise > top)[:, rise.max(axis=0) > 0.2 * rise.max()].mean() < 0.025
+
+
+def test_a_long_faint_exposure_is_foreseen_as_harmless(bench):
+    shot = laser.Exposure.spot(1e-3, [(0, 120)])
+    found = laser.outlook(bench.model(), shot, "skin", baseline_c=37, depths_mm=[0.5]).to_dict()
+    truth = laser.closed_form(shot, "agar", bench.optics, 120, depth_mm=0.5).item()
+    assert truth < found["below"][0]["peak_c"]["high"] - 37 < 3 * truth
+    assert found["damage_within_high_mm"] == 0
+
+
+def test_tracking_takes_the_level_at_which_the_recording_says_that_it_clips(bench):
+    level = float(bench.film(bench.shot()).max()) - 1
+    video = bench.film(bench.shot(), saturation_c=level)
+    video[:, 11, 13:15] -= 2  # Too few pixels are left at that level for the ties to show it.
+    assert "saturated" in laser.track(bench.model(), video, bench.shot()).curves["status"]
+
+
+def test_tracking_finds_a_spot_that_is_not_where_the_model_saw_it(bench):
+    x, y = bench.centre
+    usual, moved = (
+        laser.track(bench.model(), bench.film(shot), bench.shot(), "agar", baseline_c=25)
+        for shot in (bench.shot(), bench.shot().placed((x + 4 * 0.177, y)))
+    )
+    assert moved.below["mean"].values == pytest.approx(usual.below["mean"].values, abs=0.1)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_room
 from tissuecast.core.kernel import kernel
 from tissuecast.laser.model.conduction import Conduction
 from tissuecast.laser.model.damage import add_damage
@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from tissuecast.laser.diffusion.model import DiffusionModel
 
 MOST_DEPTHS = 50
+MOST_POINTS = 12_000_000
 DEPTH_DOUBT = 0.1
-"""Of the scale of depth, which the surface does not show: 20% in diffusivity."""
+"""Of the distance that heat spreads below the surface, which is unseen: 20% in diffusivity."""
 _Z = 1.96
 
 
@@ -49,6 +50,8 @@ class Depths:
         self.depths_mm = checked_depths(depths_mm)
         if not 1 <= len(self.depths_mm) <= MOST_DEPTHS:
             raise InputError(f"Expected 1 to {MOST_DEPTHS} depths, in mm.")
+        pixels, remedy = block.surface.size, "Follow fewer depths, or a region"
+        require_room(MOST_POINTS, remedy, depths=len(self.depths_mm), pixels=pixels)
         self._tissue, self._baseline_c, self._block = tissue, float(baseline_c), block
         constants = model.constants
         unlike = math.log(constants.diffusivity / tissue.diffusivity_mm2_per_s)
@@ -105,7 +108,8 @@ class Depths:
         last, self._celsius = self._celsius, np.empty_like(self._celsius)
         sd = np.empty_like(self._variance)
         filled = (self._variance, sd, self._celsius)
-        _band(layers, doubt, self._buried, filtered, growth, self._baseline_c, *filled)
+        tops = layers[len(sd) :].max(axis=(1, 2)) * (self.depths_mm > 0)
+        _band(layers, tops, doubt, self._buried, filtered, growth, self._baseline_c, *filled)
         step_s = 0.0 if self._time_s is None else time_s - self._time_s
         add_damage(self._omega, self._tissue.damage, last, self._celsius, step_s)
         self._time_s = time_s
@@ -121,6 +125,7 @@ class Depths:
 @kernel
 def _band(
     layers: Array,
+    tops: Array,
     doubt: Array,
     buried: Array,
     filtered: Array,
@@ -130,13 +135,18 @@ def _band(
     sd: Array,
     celsius: Array,
 ) -> None:
-    """Fill the last three. `layers` has the rise at each depth, then at each of the higher ones."""
+    """Fill the last three. `layers` has the rise at each depth, then at each of the higher ones.
+
+    Heat that goes deeper also goes wider. A Gaussian of height `tops` whose variance is a third
+    larger is top · (rise / top)^¾.
+    """
     depths, rows, columns = variance.shape
     for k in range(depths):
         for j in range(rows):
             for i in range(columns):
-                rise = layers[k, j, i]
-                misplaced = (layers[depths + k, j, i] - rise) / _Z
+                rise, higher = layers[k, j, i], abs(layers[depths + k, j, i])
+                wider = max(math.sqrt(higher * math.sqrt(higher * abs(tops[k]))) - higher, 0)
+                misplaced = (abs(layers[depths + k, j, i] - rise) + wider) / _Z
                 own = misplaced * misplaced + (doubt[j, i] + buried[k]) * rise * rise + filtered[k]
                 variance[k, j, i] = max(own, variance[k, j, i] + growth)
             for i in range(columns):

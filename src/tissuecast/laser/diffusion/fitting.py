@@ -13,13 +13,17 @@ from tissuecast.laser.model.effective import Constants, Course, Resolution
 from tissuecast.laser.model.tissues import BOILING_C, DRY_C
 
 _WET_MM2_PER_S = 0.13
+_WET_GAIN = 250.0
+"""1 / ρc in K mm³/J, which is within 10% of this in every tissue that is wet enough to boil."""
 _HOT_C = 55.0
 _CLEARLY_BOILS = 0.7
+_FEWEST_OPENING = 12
 
 
 def rough_fit(samples: Sequence[Sample], in_mm: bool, fit_clock: bool) -> Fit:
     """A loose fit of the form that suits the samples best: plain, radiating or boiling."""
     start = _start(samples, in_mm, fit_clock)
+    start = replace(start, samples=[_opening(sample) for sample in samples])
     peak = max(sample.peak_c for sample in samples)
     plain = _regridded(start.refined(3, most=6))
     if peak < _HOT_C:
@@ -32,13 +36,42 @@ def rough_fit(samples: Sequence[Sample], in_mm: bool, fit_clock: bool) -> Fit:
     if _CLEARLY_BOILS * dry.excess <= boiling.excess < dry.excess:
         boiling = _regridded(boiling.refined(0.3))
     # A cap that is not there would hide every higher temperature, so the video must call for it.
-    return boiling if boiling.excess < _CLEARLY_BOILS * dry.excess else dry
+    if boiling.excess >= _CLEARLY_BOILS * dry.excess:
+        return dry
+    return _gain_held(boiling) if in_mm else boiling
 
 
 def final_fit(rough: Fit, samples: Sequence[Sample]) -> Fit:
     """A close fit to `samples`, which start with those of `rough` and may hold later frames."""
     fit = replace(rough, samples=samples)
     return _regridded(fit).refined(0.3) if fit.constants[0].cap_c < math.inf else _blur_held(fit)
+
+
+def _opening(sample: Sample) -> Sample:
+    """The first quarter of a scan, if that is as hot as the rest, since each pass costs steps."""
+    exposure = sample.exposure
+    early = sample.before(exposure.start_s + exposure.duration_s / 4)
+    if not exposure.moves or len(early.times) < _FEWEST_OPENING or sample.clipped.any():
+        return sample
+    return (
+        early
+        if early.peak_c - early.ambient_c > 0.9 * (sample.peak_c - early.ambient_c)
+        else sample
+    )
+
+
+def _gain_held(fit: Fit) -> Fit:
+    """A boiling fit with wet tissue's gain, unless the video clearly calls for another.
+
+    Under the cap, a weak wide beam looks like a strong narrow one, until the power is changed.
+    """
+    held = _with(fit, gain=Belief(_WET_GAIN, 0.02))
+    trials = [
+        held.constants[0]._replace(beam_sigma=narrow * held.constants[0].beam_sigma)
+        for narrow in (0.6, 0.7, 0.85, 1)
+    ]
+    held = _regridded(_likeliest(held, trials).refined(3, most=8))
+    return fit if fit.excess < _CLEARLY_BOILS * held.excess else held
 
 
 def _blur_held(fit: Fit) -> Fit:
@@ -137,11 +170,17 @@ def _boiling(start: Fit, peak_c: float) -> Fit | None:
         if peak_c > BOILING_C:
             return None
         fit = replace(fit, beliefs=start.beliefs)
-    sample, linear = fit.samples[0], fit.constants[0]
+    linear = fit.constants[0]
     trials = [
         linear._replace(gain=linear.gain * more, beam_sigma=linear.beam_sigma * narrow)
         for more, narrow in ((1.5, 1), (4, 0.7), (12, 0.6), (36, 0.5))
     ]
+    return _likeliest(fit, trials)
+
+
+def _likeliest(fit: Fit, trials: Sequence[Constants]) -> Fit:
+    """`fit` with the gain and the beam of the trial that suits its first sample best."""
+    sample = fit.samples[0]
 
     def squares(trial: Constants) -> float:
         course = Course.of(
@@ -173,9 +212,8 @@ def _resolution(constants: Constants, samples: Sequence[Sample]) -> Resolution:
     spreading_s = cell**2 / constants.diffusivity
     first_s = min(interval_s / 3, spreading_s / 10)
     layer = math.sqrt(constants.diffusivity * first_s)
-    longest_s = math.inf
-    if constants.cap_c < math.inf:
-        # Boiling is applied between steps, so heat must not spread far within one.
-        longest = max(min(s.exposure.duration_s, s.times[-1] - s.times[0]) for s in samples)
-        longest_s = max(spreading_s / 8, longest / 300)
-    return Resolution(cell, layer, first_s, longest_s)
+    resolution = Resolution(cell, layer, first_s, math.inf)
+    if constants.cap_c == math.inf:
+        return resolution
+    lit_s = max(min(s.exposure.duration_s, s.times[-1] - s.times[0]) for s in samples)
+    return resolution.boiling(constants.diffusivity, lit_s)

@@ -11,17 +11,18 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from tissuecast.core import archive
-from tissuecast.core.limits import Limit
 from tissuecast.laser.diffusion.band import Errors, Misfit
 from tissuecast.laser.diffusion.posterior import NUDGE, Fit, moved
 from tissuecast.laser.diffusion.samples import Sample
 from tissuecast.laser.diffusion.tracking import DEPTHS_MM, Region, Tracker
 from tissuecast.laser.learned import LearnedModel, shared_fields
+from tissuecast.laser.model.camera import SATURATION_C
 from tissuecast.laser.model.effective import Constants, Course, Resolution
 from tissuecast.laser.model.exposure import Array, Exposure, require_exposure
 from tissuecast.laser.model.tissues import BOILING_C, DRY_C, Tissue
 
-SATURATION_C = Limit(-50, 1e4, "Give the highest temperature that the camera shows")
+_CRATER_SHARE = 0.2
+"""About the misfit that a model with a cap leaves in a video of ablation."""
 _NUMBERS = ("noise_k", "hottest_c", "saturation_c")
 
 
@@ -29,8 +30,8 @@ _NUMBERS = ("noise_k", "hottest_c", "saturation_c")
 class DiffusionModel(LearnedModel):
     """Effective constants, their uncertainty, and the error that they leave.
 
-    A prediction's variance is the sum of three: that which `covariance` gives it, noise_k², and
-    that of `misfit`.
+    A prediction's variance is the sum of that which `covariance` gives it, noise_k², that of
+    `misfit` and, unless it boils, the square of the change that a finer grid makes.
 
     Attributes:
         constants: With the first recording's clock and ambient temperature, and the offset in place
@@ -102,6 +103,15 @@ class DiffusionModel(LearnedModel):
     def starting_from(self, start_c: float) -> Self:
         return replace(self, constants=self.constants._replace(ambient_c=float(start_c)))
 
+    def capped(self, exposure: Exposure) -> Self:
+        """This model, which never saw boiling, for an exposure that boils a wet tissue."""
+        return replace(
+            self,
+            constants=self.constants._replace(cap_c=BOILING_C),
+            resolution=self.resolution.boiling(self.constants.diffusivity, exposure.duration_s),
+            misfit=self.misfit._replace(share=max(self.share, _CRATER_SHARE)),
+        )
+
     def predict(self, exposure: Exposure, times: ArrayLike) -> xr.Dataset:
         times = self._times(times)
         shape = (len(times), len(self.y), len(self.x))
@@ -118,12 +128,14 @@ class DiffusionModel(LearnedModel):
             mean[frame, rows, columns] += rise
             variance += self.misfit.variance(rise, pixel, stretch[frame])
             sd[frame, rows, columns] = np.minimum(np.sqrt(variance), widest)
-        prediction = self._prediction(times, mean, sd)
-        if mean.max() > BOILING_C > self.hottest_c and self.constants.cap_c == math.inf:
-            prediction.attrs["caution"] = (
-                f"The prediction reaches {mean.max():.0f} °C, but the model saw nothing above "
-                f"{self.hottest_c:.0f} °C. It does not know that wet tissue boils and ablates."
-            )
+        if self.constants.cap_c == math.inf:
+            # The constants make up for the grid only at the pace of the exposures that were seen.
+            finer = replace(self, resolution=self.resolution.finer())._course(exposure, times)
+            for frame, rise in finer.frames([self.constants], times, near.y, near.x)[0]:
+                at = frame, rows, columns
+                sd[at] = np.hypot(sd[at], self.constants.ambient_c + rise - mean[at])
+        saw_boiling = self.hottest_c >= BOILING_C or self.constants.cap_c < math.inf
+        prediction = self._prediction(times, mean, sd, saw_boiling)
         low, high = np.add(course.exposure.extent, (self.constants.x, self.constants.y))
         if (high < (self.x[0], self.y[0])).any() or (low > (self.x[-1], self.y[-1])).any():
             prediction.attrs["caution"] = (
@@ -159,6 +171,11 @@ class DiffusionModel(LearnedModel):
     def sd_of(self, name: str) -> float:
         """The standard deviation of a free constant, or of its log if it is positive."""
         return math.sqrt(self.covariance.diagonal()[self.free.index(name)])
+
+    def factor_of(self, names: Sequence[str]) -> Array:
+        """The Cholesky factor of the covariance of some free constants."""
+        rows = [self.free.index(name) for name in names]
+        return np.asarray(np.linalg.cholesky(self.covariance[np.ix_(rows, rows)]), float)
 
     def errors_on(self, samples: Sequence[Sample], constants: Sequence[Constants]) -> Errors:
         """Of each sample's heated frames, given its own constants."""
@@ -201,14 +218,14 @@ class DiffusionModel(LearnedModel):
     def _frames(self, course: Course, times: Array) -> Iterator[tuple[int, Array, Array]]:
         """Each heated frame's number, its rise, and its variance from the fit and the noise."""
         constants = self.constants
-        nudges = NUDGE * np.linalg.cholesky(self.covariance).T
-        variants = [constants, *(moved(constants, self.free, nudge) for nudge in nudges)]
-        ambient = nudges[:, self.free.index("ambient_c"), None, None]
+        # With the camera's constants last, their nudges move no others, and so need no run.
+        names = sorted(self.free, key=lambda name: not getattr(constants.unseen, name))
+        nudges = NUDGE * self.factor_of(names).T
+        variants = [constants, *(moved(constants, names, nudge) for nudge in nudges)]
+        ambient = nudges[:, names.index("ambient_c"), None, None]
         # A nudge to the clock must not change which frames are heated.
         first = int(times.searchsorted(max(c.clock_s for c in variants) + course.steps[0], "right"))
-        runs: Sequence[Iterator[tuple[int, Array]]] = [
-            course.frames(variant, times[first:], self.y, self.x) for variant in variants
-        ]
+        runs = course.frames(variants, times[first:], self.y, self.x)
         for (frame, rise), *nudged in zip(*runs, strict=True):
             changes = np.array([each for _, each in nudged]) - rise + ambient
             variance = np.einsum("kji,kji->ji", changes, changes) / NUDGE**2

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -99,10 +100,9 @@ class Fit:
             for i, sample in enumerate(self.samples):
                 at = columns[i]
                 counted = weights[i] * (errors[i] != 0)
-                jacobian = np.empty((len(at), counted.size))
-                for row, nudge in zip(jacobian, NUDGE * np.diag(spread[at]), strict=True):
-                    nudged = predicted(courses[i], moved(current[i], names[i], nudge), sample)
-                    row[:] = ((nudged - seen[i]) * counted).ravel() / NUDGE
+                nudged = [moved(current[i], names[i], n) for n in NUDGE * np.diag(spread[at])]
+                changes = _each_predicted(courses[i], nudged, sample) - seen[i]
+                jacobian = (changes * (counted / NUDGE)).reshape(len(at), -1)
                 normal[np.ix_(at, at)] += jacobian @ jacobian.T / scale
                 slope[at] += jacobian @ (errors[i] * counted).ravel() / scale
             cost = _squares(errors, weights) / scale + distance @ distance
@@ -138,9 +138,15 @@ class Fit:
 
 
 def predicted(course: Course, constants: Constants, sample: Sample) -> Array:
-    frames = np.full(sample.frames.shape, constants.ambient_c)
-    for number, rise in course.frames(constants, sample.times, sample.y, sample.x):
-        frames[number] += rise
+    return _each_predicted(course, [constants], sample)[0]
+
+
+def _each_predicted(course: Course, variants: Sequence[Constants], sample: Sample) -> Array:
+    frames = np.array([np.full(sample.frames.shape, each.ambient_c) for each in variants])
+    for turn in zip_longest(*course.frames(variants, sample.times, sample.y, sample.x)):
+        for own, found in zip(frames, turn, strict=True):
+            if found:
+                own[found[0]] += found[1]
     return frames
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_type
 from tissuecast.laser.diffusion.model import DiffusionModel
-from tissuecast.laser.diffusion.samples import take_sample
+from tissuecast.laser.diffusion.samples import Sample, take_sample
 from tissuecast.laser.findings import summaries
 from tissuecast.laser.findings.summaries import Z_95, Summary
 from tissuecast.laser.findings.windows import require_same_pixels
@@ -64,15 +64,11 @@ def compare(
         align: Start from the recording's ambient temperature, and put a still spot with no stated
             place where the recording shows it. The notes say so if either differs from the model's.
     """
-    require_model(model)
-    require_exposure(exposure)
-    clock_s = model.constants.clock_s if isinstance(model, DiffusionModel) else 0.0
-    ((video, seen),) = checked_pairs([(video, exposure.shifted(clock_s))])
-    require_same_pixels(model, video)
+    require_type("align", align, bool, "True or False")
+    video, seen = on_its_clock(model, video, exposure)
     sample, notes = take_sample(video, seen), []
-    shift, gap = np.zeros(2), _spot(model) - sample.centre
-    if align and exposure.path is None and np.hypot(*gap) > sample.pixel:
-        shift = gap
+    shift = -align * strayed(model, sample)
+    if shift.any():
         notes.append("The spot is not where the model saw it, so the prediction was moved there.")
     if align:
         model, shifted = aligned(model, ambient_of(video, seen), "this recording's ambient")
@@ -129,6 +125,7 @@ class Review:
 
 def review(model: LearnedModel, recordings: Sequence[Pair]) -> Review:
     """Set a model beside the recordings that `learn` made it from."""
+    recordings = checked_pairs(recordings)
     video, exposure = recordings[0]
     try:
         fit = compare(model, video, exposure, align=False)
@@ -145,6 +142,22 @@ def aligned(model: LearnedModel, start_c: float, whose: str) -> tuple[LearnedMod
         return model, []
     note = f"The prediction was shifted by {step:+.1f} K, to {whose}."
     return model.starting_from(start_c), [note]
+
+
+def on_its_clock(model: LearnedModel, video: xr.DataArray, exposure: Exposure) -> Pair:
+    """A recording that suits the model, and its exposure with the model's fitted clock offset."""
+    require_model(model)
+    require_exposure(exposure)
+    clock_s = model.constants.clock_s if isinstance(model, DiffusionModel) else 0.0
+    ((video, seen),) = checked_pairs([(video, exposure.shifted(clock_s))])
+    require_same_pixels(model, video)
+    return video, seen
+
+
+def strayed(model: LearnedModel, sample: Sample) -> Array:
+    """From where the model puts a spot with no stated place to the sample's, if over a pixel."""
+    gap = sample.centre - _spot(model)
+    return gap if sample.exposure.path is None and np.hypot(*gap) > sample.pixel else np.zeros(2)
 
 
 def _spot(model: LearnedModel) -> Array:

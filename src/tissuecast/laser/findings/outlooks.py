@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
+from tissuecast.laser.diffusion.depths import require_depth
 from tissuecast.laser.diffusion.model import DiffusionModel
 from tissuecast.laser.findings import summaries
 from tissuecast.laser.findings.comparisons import Comparison, aligned, compare
@@ -18,10 +19,11 @@ from tissuecast.laser.gaussians.incision import Incision
 from tissuecast.laser.gaussians.scans import validate_scan
 from tissuecast.laser.learned import LearnedModel, require_model
 from tissuecast.laser.model.exposure import TIME_S, Array, Exposure, require_exposure
-from tissuecast.laser.model.tissues import BASELINE_C, Tissue
+from tissuecast.laser.model.tissues import BASELINE_C, BOILING_C, Tissue
 
 MOST_FRAMES = 10_000
 _MOST_PULSE_ENDS = 100
+_CAPPED = "The tissue boils, which the model never saw. It was held at 100 °C, with a wider band."
 _REPLAYED = "This model replays what it saw. For another exposure its error may pass its band."
 
 
@@ -87,6 +89,8 @@ def outlook(
     require_model(model)
     require_exposure(exposure)
     progress("Predicting", 0, 1)
+    if tissue is not None:
+        require_depth(model.physical(), tissue, baseline_c)
     comparison = None if video is None else compare(model, video, exposure)
     notes: list[str] = []
     if comparison:
@@ -101,7 +105,12 @@ def outlook(
         seen = comparison.curves["time"].values.round(9)
         times = np.union1d(times, seen[(seen > times[0]) & (seen < times[-1])])
     rows, columns = heated_region(model, exposure, times[-1])
-    prediction = replace(model, y=model.y[rows], x=model.x[columns]).predict(exposure, times)
+    near = replace(model, y=model.y[rows], x=model.x[columns])
+    prediction = near.predict(exposure, times)
+    wet = tissue is not None and isinstance(near, DiffusionModel) and near.constants.cap_c == np.inf
+    if wet and prediction["mean"].max() > BOILING_C:
+        prediction = near.physical().capped(exposure).predict(exposure, times)
+        notes.append(_CAPPED)
     if float(prediction["mean"].max() - prediction["mean"].min()) < 1e-3:
         raise InputError(
             f"Nothing warms in the camera's view, which spans ({model.x[0]:g}, {model.y[0]:g}) to "

@@ -12,7 +12,7 @@ from tissuecast.laser.findings import summaries
 from tissuecast.laser.findings.summaries import Summary
 from tissuecast.laser.gaussians.incision import Incision
 from tissuecast.laser.gaussians.log_fit import fit_log_spots
-from tissuecast.laser.gaussians.profiles import error_statistics
+from tissuecast.laser.gaussians.profiles import error_statistics, require_gaussians
 from tissuecast.laser.gaussians.replay import checked_pairs
 from tissuecast.laser.gaussians.scan_model import learn_scan
 from tissuecast.laser.gaussians.scans import fit_scan, scan_errors, validate_scan
@@ -95,7 +95,8 @@ def survey(
         again: A separate recording of the same scan, on which to validate the replay.
     """
     video = as_video(video)
-    if exposure:
+    require_gaussians(gaussians)
+    if exposure is not None:
         checked_pairs([(each, exposure) for each in (video, again) if each is not None])
     scanned = exposure is not None and exposure.moves and Incision.of(exposure).straight
     if again is not None and not scanned:

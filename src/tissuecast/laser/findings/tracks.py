@@ -1,22 +1,25 @@
 """A tracker, run through a whole recording or from the laser's commands alone."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from tissuecast.core.errors import require_whole
+from tissuecast.core.errors import InputError, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.laser.diffusion.depths import MOST_DEPTHS
+from tissuecast.laser.diffusion.samples import take_sample
 from tissuecast.laser.diffusion.tracking import State, Tracker
 from tissuecast.laser.findings import summaries
+from tissuecast.laser.findings.comparisons import on_its_clock, strayed
 from tissuecast.laser.findings.summaries import Z_95, Summary
-from tissuecast.laser.findings.windows import heated_region, require_same_pixels
-from tissuecast.laser.gaussians.replay import checked_pairs
+from tissuecast.laser.findings.windows import heated_region
 from tissuecast.laser.learned import LearnedModel, require_model
 from tissuecast.laser.model.exposure import Array, Exposure, require_exposure
+from tissuecast.laser.model.kalman import POWER_DOUBT
 from tissuecast.laser.model.schedule import checked_times
 from tissuecast.laser.model.tissues import Tissue, as_tissue, checked_depths
 from tissuecast.laser.recordings.video import blocks
@@ -83,31 +86,41 @@ def track(
 ) -> Track:
     """Step a tracker through each frame of `video`, or if that is None through `times` blind.
 
+    A still spot with no stated place is where `video` shows it.
     With a tissue and its baseline, it follows `depths_mm` too, and maps the damage.
     """
     require_model(model)
     require_exposure(exposure)
     frames: Iterable[Array | None]
+    model, beam, sample, saturation_c = model.physical(), exposure, None, None
     if video is None:
         clock = checked_times(times)
         frames = [None] * len(clock)
     else:
-        ((video, exposure),) = checked_pairs([(video, exposure)])
-        require_same_pixels(model, video)
-        clock = video["time"].values
+        video, timed = on_its_clock(model, video, exposure)
+        with suppress(InputError):  # A recording that shows no spot is tracked all the same.
+            sample = take_sample(video, timed)
+            beam = exposure.placed(model.spot + strayed(model, sample))
+        clock, saturation_c = video["time"].values, video.attrs.get("saturation_c")
         frames = (frame for _, block in blocks(video) for frame in block)
-    region = heated_region(model, exposure, max(clock[-1], exposure.end_s))
+    region = heated_region(model, beam, max(clock[-1], exposure.end_s), sample)
     shown = np.unique(checked_depths(SHOWN_MM if depths_mm is None else depths_mm))
     require_whole("The number of depths", len(shown), 0, MOST_DEPTHS - len(_MAPPED_MM))
     depths = np.union1d(shown, _MAPPED_MM)
-    tracker = model.tracker(tissue, baseline_c=baseline_c, depths_mm=depths, region=region)
-    layers = depths.searchsorted(shown) if tissue else np.empty(0, int)
+    tracker = model.tracker(
+        tissue, baseline_c=baseline_c, depths_mm=depths, region=region, saturation_c=saturation_c
+    )
+    layers = depths.searchsorted(shown) if tissue is not None else np.empty(0, int)
     points = np.empty((len(clock), 1 + len(layers), 2))
     measured, statuses = np.full(len(clock), np.nan), []
     peak, ablated = np.full((len(tracker.y), len(tracker.x)), -np.inf), False
     pictures, hottest_c = {}, -np.inf
     for k, frame in enumerate(frames):
-        state = tracker.step(clock[k], exposure, frame)
+        state = (
+            tracker.foresee(clock[k], beam)
+            if frame is None
+            else tracker.step(clock[k], beam, frame)
+        )
         points[k] = _hottest(state, layers)
         if frame is not None:
             measured[k] = np.fmax.reduce(seen := frame[region], axis=None)
@@ -133,7 +146,7 @@ def track(
     notes = [*tracker.notes, *_notes(curves, ablated, video is not None)]
     if tissue is None:
         return Track(video, exposure, curves, None, maps, tuple(notes))
-    state = _cooled(tracker, exposure, state)
+    state = _cooled(tracker, beam, state)
     maps = maps.assign(
         {name: (("z", "y", "x"), getattr(state, name)) for name in ("damage", "damage_high")}
     )
@@ -155,13 +168,13 @@ def _cooled(tracker: Tracker, exposure: Exposure, state: State) -> State:
     """The state once the exposure has ended and the tissue has cooled, as damage needs."""
     if exposure.end_s > state.time_s:
         for time in np.linspace(state.time_s, exposure.end_s, _UNSEEN_STEPS + 1)[1:]:
-            state = tracker.step(time, exposure, None)
+            state = tracker.foresee(time, exposure)
     step_s = 1e-3
     for _ in range(_MOST_COOLING_STEPS):
         assert state.below is not None
-        if state.below.max() < _COOLED_C:
+        if state.below.max() + Z_95 * POWER_DOUBT * np.ptp(state.below) < _COOLED_C:
             break
-        state, step_s = tracker.step(state.time_s + step_s, exposure, None), 1.1 * step_s
+        state, step_s = tracker.foresee(state.time_s + step_s, exposure), 1.1 * step_s
     return state
 
 

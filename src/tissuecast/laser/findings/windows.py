@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 from tissuecast.core.errors import InputError
+from tissuecast.laser.diffusion.samples import Sample
 from tissuecast.laser.diffusion.tracking import Region
 from tissuecast.laser.learned import LearnedModel
 from tissuecast.laser.model.exposure import Exposure
@@ -14,8 +15,10 @@ _FAINTEST, _FAINTEST_K = 0.005, 0.2
 _MARGIN = 8
 
 
-def heated_region(model: LearnedModel, exposure: Exposure, end_s: float) -> Region:
-    """The rows and columns that warm by `end_s`. A small frame is kept whole."""
+def heated_region(
+    model: LearnedModel, exposure: Exposure, end_s: float, seen: Sample | None = None
+) -> Region:
+    """The rows and columns that warm by `end_s`, or were `seen` to. A small frame is kept whole."""
     whole = slice(None), slice(None)
     if len(model.y) * len(model.x) <= _WHOLE_PIXELS or end_s <= exposure.start_s:
         return whole
@@ -23,6 +26,8 @@ def heated_region(model: LearnedModel, exposure: Exposure, end_s: float) -> Regi
     frames = model.predict(exposure, np.unique([*lit, end_s]))["mean"].values
     rise = frames[1:] - frames[0]
     heated = (rise > min(_FAINTEST * rise.max(), _FAINTEST_K)).any(axis=0)
+    if seen is not None:
+        heated[np.ix_(model.y[:-1].searchsorted(seen.y), model.x[:-1].searchsorted(seen.x))] = True
     if not heated.any():
         return whole
     rows, columns = (

@@ -9,14 +9,16 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from tissuecast.core.errors import InputError
+from tissuecast.core.limits import Limit
 from tissuecast.core.progress import Progress, silent
 from tissuecast.laser.gaussians import kernels
 from tissuecast.laser.gaussians.kernels import Array
-from tissuecast.laser.gaussians.spots import background, fit_spots
+from tissuecast.laser.gaussians.spots import background, spots_of
 from tissuecast.laser.recordings.video import as_video, blocks, clip_levels, pixel_grid
 
 ALPHA = ("α0", "α1", "α2", "α3", "α4")
 THETA = ("A", "σx²", "σy²", "μx", "μy")
+_AMBIENT_C = Limit(-273, 1e4, "Give the temperature round the spot, in °C")
 _PASSES = 3
 _GOOD_NMSE = 0.2
 _DEVIATIONS = 4.0
@@ -101,7 +103,9 @@ def fit_log_spots(
         `rmse` in K; and `nmse`, the mean square error over the variance of the pixels near it.
     """
     video = as_video(video)
-    spots = fit_spots(video, progress=progress) if spots is None else spots
+    if ambient_c is not None:
+        _AMBIENT_C.require("ambient_c", ambient_c)
+    spots = spots_of(video, spots, progress)
     near, centre = around_spot(video, spots)
     ambient = float(spots["ambient"].quantile(0.1)) if ambient_c is None else float(ambient_c)
     origin, pixel = pixel_grid(near)

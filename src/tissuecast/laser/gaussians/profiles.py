@@ -5,12 +5,14 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.errors import InputError, require_room, require_whole
 from tissuecast.laser.gaussians import kernels
 from tissuecast.laser.gaussians.kernels import Array
 from tissuecast.laser.gaussians.log_fit import frame_errors
+from tissuecast.laser.model.arrays import as_numbers
 
 MOST_GAUSSIANS = 12
+MOST_VALUES = 25_000_000
 _FAINTEST = 1e-3
 """Of the highest Gaussian in a sum: below this a Gaussian's place and width mean nothing."""
 
@@ -27,9 +29,11 @@ def fit_profiles(rise: ArrayLike, gaussians: int = 4, *, s: ArrayLike | None = N
         (time, s); and over time `mse`, `nmse` and `degenerate`: whether some Gaussian has vanished
         or rests on a single point, so that fewer would do.
     """
-    require_whole("gaussians", gaussians, 1, MOST_GAUSSIANS)
-    profiles = np.array(rise, float, ndmin=2, order="C")
-    places = np.arange(profiles.shape[-1], dtype=float) if s is None else np.asarray(s, float)
+    require_gaussians(gaussians)
+    rise = as_numbers("rise", rise)
+    require_room(MOST_VALUES, "Fit fewer profiles in each call", temperatures=rise.size)
+    profiles = np.array(rise, ndmin=2, order="C")
+    places = np.arange(profiles.shape[-1], dtype=float) if s is None else as_numbers("s", s)
     fits = profiles.ndim == 2 and len(profiles) and places.shape == profiles.shape[1:]
     if not fits or len(places) < 3 * gaussians:
         raise InputError(
@@ -44,7 +48,9 @@ def fit_profiles(rise: ArrayLike, gaussians: int = 4, *, s: ArrayLike | None = N
     kernels.fit_sums(profiles, terms.reshape(len(profiles), -1))
     terms = np.take_along_axis(terms, terms[:, :, 1:2].argsort(axis=1), axis=1)
     amplitude, centre, sigma = terms[..., 0], places[0] + step * terms[..., 1], step * terms[..., 2]
-    fitted = np.einsum("kg,kgs->ks", amplitude, bells(places, centre, sigma))
+    fitted = np.zeros(profiles.shape)
+    for g in range(gaussians):
+        fitted += amplitude[:, g, None] * bells(places, centre[:, g], sigma[:, g])
     mse, nmse = frame_errors(profiles, fitted)
     faint = amplitude <= _FAINTEST * amplitude.max(axis=1, keepdims=True)
     by_gaussian = ("time", "gaussian")
@@ -60,6 +66,10 @@ def fit_profiles(rise: ArrayLike, gaussians: int = 4, *, s: ArrayLike | None = N
         },
         {"s": places},
     )
+
+
+def require_gaussians(gaussians: object) -> None:
+    require_whole("gaussians", gaussians, 1, MOST_GAUSSIANS)
 
 
 def bells(s: Array, centre: Array, sigma: Array) -> Array:

@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 from tissuecast.core.errors import InputError
 from tissuecast.laser.learned import LearnedModel, Pair, shared_fields
 from tissuecast.laser.model.exposure import Array, Exposure, require_exposure
-from tissuecast.laser.recordings.video import as_video
+from tissuecast.laser.recordings.video import as_video, frames_per_block
 
+MOST_RECORDINGS = 50
 _NEAR_BOILING_C = 80.0
 """A camera that sees this has probably seen boiling, since it averages over a pixel."""
 _FRAMES_OF_AMBIENT = 10
@@ -64,6 +65,14 @@ def ambient_of(video: xr.DataArray, exposure: Exposure) -> float:
 
 def checked_pairs(pairs: Sequence[Pair]) -> list[Pair]:
     """`pairs`, each with frames after its laser starts, and all of one size of pixel."""
+    if not (
+        isinstance(pairs, Sequence)
+        and 1 <= len(pairs) <= MOST_RECORDINGS
+        and all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs)
+    ):
+        raise InputError(
+            f"Expected a list of 1 to {MOST_RECORDINGS} pairs, as in learn([(video, exposure)])."
+        )
     checked = [(as_video(video), exposure) for video, exposure in pairs]
     for video, exposure in checked:
         require_exposure(exposure)
@@ -74,7 +83,7 @@ def checked_pairs(pairs: Sequence[Pair]) -> list[Pair]:
                 f"video ({first:g} to {last:g} s). Give its times on the video's clock."
             )
     if len({video.attrs.get("pixel_mm") for video, _ in checked}) != 1:
-        raise InputError("Expected one or more recordings, all with the same pixel_mm.")
+        raise InputError("The recordings differ in pixel_mm; expected one camera at one distance.")
     return checked
 
 
@@ -114,12 +123,18 @@ class ReplayModel(LearnedModel):
         return replace(self, ambient_c=float(start_c))
 
     def predict(self, exposure: Exposure, times: ArrayLike) -> xr.Dataset:
+        require_exposure(exposure)
         times = self._times(times)
-        rise = self.rise(exposure, times, self.y, self.x)
         ratio = Bursts.of(exposure, self.frame_s).mean_power_w / self.power_w
         # Where the rise cannot be scaled, the truth lies between the replay and the scaled one.
         share = np.hypot(self.share, 0 if self.linear else (ratio - 1) / 2)
-        return self._prediction(times, self.ambient_c + rise, np.hypot(self.floor_k, share * rise))
+        mean, sd = np.empty((2, len(times), len(self.y), len(self.x)), np.float32)
+        step = frames_per_block(mean.shape)
+        for start in range(0, len(times), step):
+            some = slice(start, start + step)
+            rise = self.rise(exposure, times[some], self.y, self.x)
+            mean[some], sd[some] = self.ambient_c + rise, np.hypot(self.floor_k, share * rise)
+        return self._prediction(times, mean, sd, saw_boiling=not self.linear)
 
     def _replay_content(self) -> dict[str, Any]:
         return self._shared_content() | {name: getattr(self, name) for name in _REPLAY_FIELDS}

@@ -6,12 +6,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_room, require_type
 from tissuecast.core.progress import Progress, silent
 from tissuecast.laser.gaussians import replay
 from tissuecast.laser.gaussians.incision import Incision
 from tissuecast.laser.gaussians.log_fit import frame_errors
-from tissuecast.laser.gaussians.profiles import error_statistics, fit_profiles
+from tissuecast.laser.gaussians.profiles import (
+    MOST_VALUES,
+    error_statistics,
+    fit_profiles,
+    require_gaussians,
+)
 from tissuecast.laser.learned import LearnedModel, require_model
 from tissuecast.laser.model.exposure import Array, Exposure
 from tissuecast.laser.recordings.video import blocks, clip_levels, frames_per_block, pixel_grid
@@ -30,6 +35,7 @@ def fit_scan(
         What `fit_profiles` gives, with s counted from the incision's start; `measured`, the rise
         over (time, s); and `increment`, its change to the next frame.
     """
+    require_gaussians(gaussians)
     measured = _measured(video, exposure, progress)
     fits = fit_profiles(measured.values, gaussians, s=measured["s"].values)
     result = fits.assign_coords(time=measured["time"]).assign(measured=measured)
@@ -41,6 +47,11 @@ def scan_errors(scan: xr.Dataset, gaussians: Sequence[int] = (3, 4, 5)) -> pd.Da
 
     It covers the frames in which the laser is scanning.
     """
+    if not (isinstance(scan, xr.Dataset) and "increment" in scan):
+        raise InputError(f"scan is a {type(scan).__name__}; expected what fit_scan gives.")
+    require_type("gaussians", gaussians, tuple | list | range, "a list, such as [3, 4, 5]")
+    for count in gaussians:
+        require_gaussians(count)
     lit = scan["measured"].sel(time=slice(None, scan.attrs["end_s"] + 1e-9))
     if not len(lit):
         raise InputError(
@@ -111,6 +122,7 @@ def _measured(video: xr.DataArray, exposure: Exposure, progress: Progress) -> xr
         )
     ambient = replay.ambient_of(video, exposure)
     lit = video[int(video["time"].values.searchsorted(exposure.start_s, side="right")) :]
+    require_room(MOST_VALUES, "Give a part of the recording", frames=len(lit), places=inside.sum())
     line = {"s": s[inside], "x": ("s", places[inside, 0]), "y": ("s", places[inside, 1])}
     attrs = {name: value for name, value in video.attrs.items() if name != "units"}
     measured = xr.DataArray(

@@ -22,7 +22,7 @@ from tissuecast.laser.gaussians.log_fit import (
     to_alpha,
 )
 from tissuecast.laser.gaussians.replay import Bursts, ReplayModel
-from tissuecast.laser.gaussians.spots import fit_spots
+from tissuecast.laser.gaussians.spots import fit_spots, spots_of
 from tissuecast.laser.learned import Pair
 from tissuecast.laser.model.exposure import Array, Exposure
 from tissuecast.laser.recordings.video import blocks
@@ -120,7 +120,7 @@ def spot_dynamics(
         step from each frame to the next was counted in, or "".
     """
     ((video, exposure),) = _still([(video, exposure)])
-    spots = fit_spots(video, progress=progress) if spots is None else spots
+    spots = spots_of(video, spots, progress)
     ambient, frame_s = replay.ambient_of(video, exposure), replay.frame_interval(video)
     result = fit_log_spots(video, ambient_c=ambient, spots=spots, progress=progress)
     times, bursts = video["time"].values, Bursts.of(exposure, frame_s)

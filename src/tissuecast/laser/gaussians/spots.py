@@ -77,6 +77,17 @@ def fit_spots(video: xr.DataArray, *, progress: Progress = silent) -> xr.Dataset
     return xr.Dataset(variables, {"time": video["time"].variable}, attrs)
 
 
+def spots_of(video: xr.DataArray, spots: xr.Dataset | None, progress: Progress) -> xr.Dataset:
+    """`fit_spots` of `video`, unless the user has given them."""
+    if spots is None:
+        return fit_spots(video, progress=progress)
+    if not (
+        isinstance(spots, xr.Dataset) and "found" in spots and spots["time"].size == len(video)
+    ):
+        raise InputError("spots must be what fit_spots gives for the same recording.")
+    return spots
+
+
 def background(block: Frame) -> tuple[Array, Array]:
     """Each frame's median and its noise, a robust deviation between neighbours, from a sample."""
     pixels = block.reshape(len(block), -1)

@@ -107,7 +107,7 @@ def _half_steps(spacing: Callable[[float], float], length: float) -> Array:
         points.append(points[-1] + spacing(points[-1]) / 2)
         if len(points) > MOST_CELLS:
             raise InputError(
-                f"The heated region is {length / spacing(0):,.0f} cells long, too large for so "
-                "narrow a beam. Shorten the path, or check its units."
+                f"The heated region is {length / spacing(0):,.0f} cells long, too large "
+                f"for the limit of {MOST_CELLS:,}. Shorten the path, or check its units."
             )
     return np.array(points)

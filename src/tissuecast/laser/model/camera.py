@@ -6,7 +6,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from tissuecast.core.kernel import kernel
+from tissuecast.core.limits import Limit
 from tissuecast.laser.model.exposure import Array
+
+SATURATION_C = Limit(-50, 1e4, "Give the highest temperature that the camera shows")
 
 
 @kernel

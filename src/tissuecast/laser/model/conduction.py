@@ -73,11 +73,11 @@ class Conduction:
 
     def layers(self, probes: Array, dtype: type = np.float64) -> Array:
         """The rise over (probe, y, x). It takes half as long in single precision."""
-        _, rows, columns = self.amplitudes.shape
-        amplitudes: Array = self.amplitudes.reshape(-1, rows * columns).astype(dtype, copy=False)
-        modes = probes.astype(dtype, copy=False) @ amplitudes
-        along = modes.reshape(-1, columns) @ self._x_to_cells.astype(dtype, copy=False)
-        return self._y_modes.astype(dtype, copy=False) @ along.reshape(-1, rows, columns)
+        amplitudes: Array = self.amplitudes.astype(dtype, copy=False)
+        # Products of a row or a layer at a time are too small for BLAS to wake its threads for.
+        modes = (probes.astype(dtype, copy=False) @ amplitudes.swapaxes(0, 1)).swapaxes(0, 1)
+        along = modes @ self._x_to_cells.astype(dtype, copy=False)
+        return self._y_modes.astype(dtype, copy=False) @ along
 
     def to_cells(self, modes: Array) -> Array:
         return self._y_modes.dot(modes.dot(self._x_to_cells))

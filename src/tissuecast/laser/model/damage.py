@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tissuecast.core.errors import InputError
 from tissuecast.core.kernel import kernel
+from tissuecast.core.limits import Limit
+from tissuecast.laser.model.arrays import as_numbers
 from tissuecast.laser.model.exposure import Array
 
 GAS_CONSTANT = 8.314463
@@ -16,13 +19,20 @@ ZERO_C = 273.15
 HARMLESS_C = 39.0
 """Maps and plans count no damage below this. Liver's law would kill at 37 °C within an hour."""
 NOT_VALIDATED = "Depth and damage are computed, and not validated on tissue."
+_FREQUENCY = Limit(1, 1e300, "Give A itself, not its logarithm")
+_ENERGY = Limit(1e4, 1e7, "Give it in J/mol, not kJ/mol")
 
 
-class Arrhenius(NamedTuple):
+@dataclass(frozen=True)
+class Arrhenius:
     """dΩ/dt = A exp(−E / RT). Tissue counts as dead from Ω = 1."""
 
     frequency_per_s: float
     energy_j_per_mol: float
+
+    def __post_init__(self) -> None:
+        _FREQUENCY.require("frequency_per_s", self.frequency_per_s)
+        _ENERGY.require("energy_j_per_mol", self.energy_j_per_mol)
 
     def log_rate(self, celsius: Array) -> Array:
         kelvin = celsius + ZERO_C
@@ -68,7 +78,9 @@ def add_damage(
     omega: Array, laws: Sequence[Arrhenius], before_c: Array, after_c: Array, step_s: float
 ) -> None:
     """Add one step's Ω to a map in place, by whichever of `laws` does the most at each point."""
-    for_kernel = np.array([(math.log(a), e / GAS_CONSTANT) for a, e in laws])
+    for_kernel = np.array(
+        [(math.log(law.frequency_per_s), law.energy_j_per_mol / GAS_CONSTANT) for law in laws]
+    )
     _add_damage(omega.reshape(-1), for_kernel, before_c.ravel(), after_c.ravel(), step_s)
 
 
@@ -84,7 +96,7 @@ def _add_damage(omega: Array, laws: Array, before_c: Array, after_c: Array, step
 
 
 def _history(times_s: ArrayLike, celsius: ArrayLike) -> tuple[Array, Array]:
-    times, history = np.asarray(times_s, float), np.asarray(celsius, float)
+    times, history = as_numbers("times_s", times_s), as_numbers("celsius", celsius)
     if times.ndim != 1 or history.shape[:1] != times.shape or not (np.diff(times) >= 0).all():
         raise InputError("Expected times in order, and a temperature for each on the first axis.")
     return np.diff(times).reshape(-1, *[1] * (history.ndim - 1)), history

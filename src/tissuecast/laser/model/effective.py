@@ -2,13 +2,15 @@
 grid, a surface that may boil or radiate, and a camera. Lengths are in the recording's unit."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import tee
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import exprel
 
+from tissuecast.core.errors import require_room
 from tissuecast.laser.model import schedule
 from tissuecast.laser.model.axes import Axis
 from tissuecast.laser.model.camera import readings
@@ -17,9 +19,11 @@ from tissuecast.laser.model.damage import ZERO_C
 from tissuecast.laser.model.exposure import Array, Exposure
 from tissuecast.laser.model.tissues import Medium
 
+MOST_CELLS = 4_000_000
+MOST_UPDATES = 10**10
 _MOST_SWITCHES = 400
 _ROOM_K = 300.0
-_SWEEP_S = 1 / 300
+SWEEP_S = 1 / 300
 """A fast beam is followed in steps this short, however slow the video that was learned from."""
 
 
@@ -55,6 +59,13 @@ class Constants(NamedTuple):
     def medium(self) -> Medium:
         return Medium(self.diffusivity, self.gain, self.beam_sigma**2, self.absorption, self.loss)
 
+    @property
+    def unseen(self) -> "Constants":
+        """Those that the surface's rise depends on, with the rest, which are the camera's, at 0."""
+        linear = not self.radiation and self.cap_c == math.inf
+        ambient_c = 0 if linear else self.ambient_c
+        return self._replace(blur=0, lag_s=0, x=0, y=0, clock_s=0, ambient_c=ambient_c)
+
 
 class Resolution(NamedTuple):
     """The finest cell and layer, the first step after a switch, and the longest with the laser on.
@@ -66,6 +77,14 @@ class Resolution(NamedTuple):
     layer: float
     first_s: float
     longest_s: float
+
+    def boiling(self, diffusivity: float, lit_s: float) -> "Resolution":
+        """Boiling is applied between steps, so heat must not spread far within one."""
+        return self._replace(longest_s=max(self.cell**2 / diffusivity / 8, lit_s / 300))
+
+    def finer(self) -> "Resolution":
+        """With so thin a first layer that most of its error is gone, and shorter first steps."""
+        return self._replace(layer=self.layer / 4, first_s=self.first_s / 2)
 
     def depths(self, constants: Constants, span_s: float) -> Axis:
         light = min(4 / constants.absorption, 100 * self.cell)
@@ -87,7 +106,7 @@ class Course:
     ) -> "Course":
         cell, _, first_s, longest_s = resolution
         jumps = schedule.switches(exposure, _MOST_SWITCHES)[0]
-        crossing_s = max(min(first_s, _SWEEP_S), cell / max(exposure.speed, 1e-30))
+        crossing_s = max(min(first_s, SWEEP_S), cell / max(exposure.speed, 1e-30))
         steps = schedule.steps(exposure, jumps, end_s, first_s, 0.15, min(longest_s, crossing_s))
         span_s = steps[-1] - steps[0]
         reach = 4 * math.sqrt(constants.diffusivity * span_s) + 4 * cell
@@ -95,7 +114,10 @@ class Course:
         x, y = (
             Axis.across(low[i] - 3 * cell, high[i] + 3 * cell, cell, reach, 0.3) for i in (0, 1)
         )
-        return cls(exposure, (resolution.depths(constants, span_s), y, x), steps)
+        z, remedy = resolution.depths(constants, span_s), "Shorten the exposure or its path"
+        require_room(MOST_CELLS, remedy, layers=len(z), rows=len(y), columns=len(x))
+        require_room(MOST_UPDATES, remedy, cells=len(z) * len(y) * len(x), steps=len(steps))
+        return cls(exposure, (z, y, x), steps)
 
     def reach(self, constants: Constants, y: Array, x: Array) -> tuple[slice, slice]:
         """The rows and columns, one at least, that heat can have reached."""
@@ -108,21 +130,28 @@ class Course:
         return within(y - constants.y, self.grid[1]), within(x - constants.x, self.grid[2])
 
     def frames(
-        self, constants: Constants, times: Array, y: Array, x: Array
-    ) -> Iterator[tuple[int, Array]]:
-        """The number of each of `times` after the laser's start, and the rise that is seen then."""
+        self, variants: Sequence[Constants], times: Array, y: Array, x: Array
+    ) -> list[Iterator[tuple[int, Array]]]:
+        """For each variant, the number of each of `times` after the laser's start and the rise that
+        is seen then. Variants that differ only in the camera share a run, so read them in step."""
+        unseen = [each.unseen for each in variants]
+        runs = {each: list(tee(self._surfaces(each), unseen.count(each))) for each in unseen}
+        return [self._seen(each, runs[each.unseen].pop(), times, y, x) for each in variants]
+
+    def _surfaces(self, constants: Constants) -> Iterator[Array]:
         block = Conduction(constants.medium, self.grid, constants.aspect, growth=0.3)
+        energies = block.march(self.exposure, self.steps)
+        for step_s, energy in zip(np.diff(self.steps).tolist(), energies, strict=True):
+            shed_heat(block, constants, step_s, energy > 0)
+            yield block.surface.copy()
+
+    def _seen(
+        self, constants: Constants, surfaces: Iterator[Array], times: Array, y: Array, x: Array
+    ) -> Iterator[tuple[int, Array]]:
         rows = self.grid[1].view(y - constants.y, constants.blur**2)
         columns = self.grid[2].view(x - constants.x, constants.blur**2).T
-
-        def surfaces() -> Iterator[Array]:
-            energies = block.march(self.exposure, self.steps)
-            for step_s, energy in zip(np.diff(self.steps).tolist(), energies, strict=True):
-                shed_heat(block, constants, step_s, energy > 0)
-                yield block.surface
-
         on_its_clock = times - constants.clock_s
-        for frame, seen in readings(surfaces(), self.steps, on_its_clock, constants.lag_s):
+        for frame, seen in readings(surfaces, self.steps, on_its_clock, constants.lag_s):
             yield frame, rows @ seen @ columns
 
 

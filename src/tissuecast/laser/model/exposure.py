@@ -9,9 +9,10 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_type
 from tissuecast.core.files import Upload
 from tissuecast.core.limits import Limit
+from tissuecast.laser.model.arrays import as_numbers
 from tissuecast.laser.model.exposure_table import read_exposure
 
 Array = NDArray[np.float64]
@@ -129,6 +130,8 @@ class Exposure:
 
     def until(self, time_s: float) -> "Exposure":
         """This exposure with the laser stopped at `time_s`, which is after its start."""
+        after = Limit(np.nextafter(self.start_s, np.inf), np.inf, "The laser must have started")
+        after.require("time_s", time_s)
         kept = self.starts_s < time_s
         lengths = np.minimum(self.lengths_s, time_s - self.starts_s)
         return Exposure(self.starts_s[kept], lengths[kept], self.powers_w[kept], self.path)
@@ -275,32 +278,26 @@ def _pulses(
 
 
 def _spans(on: Spans) -> Array:
-    try:
-        spans = np.array(on, dtype=float, ndmin=2)
-    except (TypeError, ValueError):
-        spans = np.empty(0)
-    if spans.ndim != 2 or spans.shape[1] != 2 or not len(spans):
-        raise InputError(f"on is {on!r}; expected (start, end) pairs in seconds, as in [(0, 2)].")
+    expected = f"(start, end) pairs in seconds, as in [(0, 2)], and at most {MOST_PULSES:,}"
+    spans = np.atleast_2d(as_numbers("on", on, expected))
+    if spans.ndim != 2 or spans.shape[1] != 2 or not 1 <= len(spans) <= MOST_PULSES:
+        raise InputError(f"on is {on!r:.60}; expected {expected}.")
     for time in (spans.min(), spans.max()):
         TIME_S.require("A time in on", time)
     spans = spans[spans[:, 0].argsort()]
     if (spans[:, 1] <= spans[:, 0]).any() or (spans[1:, 0] < spans[:-1, 1]).any():
         raise InputError(
-            f"on is {on!r}; expected spans that each end after they start, and do not overlap."
+            f"on is {on!r:.60}; expected spans that each end after they start, and do not overlap."
         )
     return spans
 
 
 def require_exposure(exposure: object) -> None:
-    if not isinstance(exposure, Exposure):
-        raise InputError(f"The exposure is {exposure!r}; expected one such as Exposure.spot makes.")
+    require_type("The exposure", exposure, Exposure, "one such as Exposure.spot makes")
 
 
 def as_point(name: str, value: ArrayLike) -> Array:
-    try:
-        point = np.array(value, dtype=float)
-    except (TypeError, ValueError):
-        point = np.empty(0)
+    point = as_numbers(name, value, "(x, y)").copy()
     if point.shape != (2,) or not math.hypot(*point.tolist()) <= _RADIUS.high:
         raise InputError(f"{name} is {value!r}; expected (x, y) in the recording's coordinates.")
     return point

@@ -13,8 +13,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy.special import erfc, erfcx
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import require_room
 from tissuecast.laser.model import schedule
+from tissuecast.laser.model.arrays import checked_axis
 from tissuecast.laser.model.exposure import Array, Exposure, require_exposure
 from tissuecast.laser.model.tissues import Medium, Optics, Tissue, as_tissue, checked_depths
 
@@ -42,10 +43,11 @@ def closed_form(
     times = schedule.checked_times(times)
     given = {"depth": depth_mm, "y": y_mm, "x": x_mm}
     z = checked_depths(depth_mm)
-    y, x = (np.array(values, dtype=float, ndmin=1) for values in (y_mm, x_mm))
-    if len(times) * z.size * y.size * x.size > MOST_VALUES:
-        raise InputError(f"That is more than {MOST_VALUES:,} values. Ask for fewer in each call.")
+    y, x = checked_axis("y_mm", y_mm), checked_axis("x_mm", x_mm)
+    remedy = "Ask for fewer in each call"
+    require_room(MOST_VALUES, remedy, times=len(times), points=z.size * y.size * x.size)
     edges = age_edges(exposure, medium, times[-1], _GROWTH)
+    require_room(MOST_VALUES // 10, remedy, ages=len(edges), places=max(z.size, y.size, x.size))
     rise = np.zeros((len(times), len(z), len(y), len(x)))
     for i, time in enumerate(times):
         energy, age, place = History.at(exposure, time, edges)

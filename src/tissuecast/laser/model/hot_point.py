@@ -5,11 +5,12 @@ that the beam could make, and none of the heat leaves with the vapour.
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import require_room
 from tissuecast.laser.model import half_space, schedule
 from tissuecast.laser.model.exposure import Array, Exposure
 from tissuecast.laser.model.tissues import Medium
@@ -46,28 +47,37 @@ def heating(
     growth = 0.1 if len(jumps) < 20 else 0.3
     times = schedule.steps(exposure, jumps, end_s, first_s, growth, crossing_s)
     edges = half_space.age_edges(exposure, usual, times[-1], 0.1)
-    if len(times) * len(edges) > MOST_TERMS:
-        raise InputError(
-            f"The beam travels {exposure.speed * exposure.duration_s:,.0f} mm, too far to plan "
-            "for. Give a shorter exposure."
-        )
+    remedy = f"The beam travels {exposure.speed * exposure.duration_s:,.0f} mm; plan for less"
+    require_room(MOST_TERMS, remedy, times=len(times), places=len(edges))
     crater = _crater(exposure, draws, usual, boiling, latent)
-    kernel = half_space.on_axis(draws, np.maximum(depth - crater, 0), edges)
-    variance = draws.beam_variance + 2 * draws.diffusivity * edges
-    energy, age, place = half_space.History.at(exposure, times, edges)
-    older = (age - edges[:-1]) / np.diff(edges)
+    # The response is smooth in age, however fast the beam, so a still beam's ages serve for it.
+    ages = half_space.age_edges(replace(exposure, path=None), usual, times[-1], 0.1)
+    kernel = half_space.on_axis(draws, np.maximum(depth - crater, 0), ages)
+    variance = draws.beam_variance + 2 * draws.diffusivity * ages
+    history = half_space.History.at(exposure, times, edges)
+    lumps = history.energy.nonzero()
+    energy, age, place = (part[lumps] for part in history)
+    span = (ages.searchsorted(age) - 1).clip(0, len(ages) - 2)
+    older = (age - ages[span]) / np.diff(ages)[span]
     squares = ((place - at) ** 2).sum(axis=-1)
+
+    def at_ages(young: Array | float, old: Array | float) -> Array:
+        """The lumps' energy over (age, time), with these factors at each end of its span."""
+        cell, size = span * len(times) + lumps[0], len(ages) * len(times)
+        total = np.bincount(cell, energy * (1 - older) * young, size)
+        total += np.bincount(cell + len(times), energy * older * old, size)
+        return total.reshape(len(ages), -1)
+
     if exposure.moves:
         # exp(−r²/2v) is convex in 1/v, so interpolating it between a few widths errs upwards.
         sharpness = np.geomspace(1 / variance.max(axis=0), 1.000001 / variance.min(axis=0), _WIDTHS)
         rise = np.zeros((len(kernel), len(times)))
         for sharp, share in zip(sharpness, _hats(1 / variance, sharpness), strict=True):
-            young = energy * (1 - older) * np.exp(-squares * sharp[:-1] / 2)
-            old = energy * older * np.exp(-squares * sharp[1:] / 2)
-            rise += (kernel * share) @ _at_edges(young, old).T
+            young, old = (np.exp(-squares * sharp[end] / 2) for end in (span, span + 1))
+            rise += (kernel * share) @ at_ages(young, old)
     else:
-        kernel = kernel * np.exp(-squares[0, 0] / (2 * variance))
-        rise = kernel @ _at_edges(energy * (1 - older), energy * older).T
+        kernel = kernel * np.exp(-(farthest @ farthest) / (2 * variance))
+        rise = kernel @ at_ages(1.0, 1.0)
     if not complete:
         # The times do not follow each pulse, so allow for the most that one can add.
         largest = (exposure.powers_w * exposure.lengths_s).max() * kernel.max(axis=1, keepdims=True)
@@ -95,7 +105,3 @@ def _hats(values: Array, knots: Array) -> Array:
     """Weights over (knot, draw, age) that interpolate linearly between `knots` over (knot, age)."""
     passed = ((values - knots[:-1, None]) / np.diff(knots, axis=0)[:, None]).clip(0, 1)
     return -np.diff(passed, axis=0, prepend=1, append=0)
-
-
-def _at_edges(young: Array, old: Array) -> Array:
-    return np.pad(young, ((0, 0), (0, 1))) + np.pad(old, ((0, 0), (1, 0)))

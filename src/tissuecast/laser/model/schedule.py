@@ -5,20 +5,20 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_room
+from tissuecast.laser.model.arrays import as_numbers
 from tissuecast.laser.model.exposure import TIME_S, Array, Exposure
 from tissuecast.laser.model.tissues import Medium
 
+MOST_TIMES = 2_000_000
 MOST_STEPS = 200_000
 MOST_AGES = 50_000
 
 
 def checked_times(times: ArrayLike) -> Array:
     """Times that a user asks for, as a rising array of seconds."""
-    try:
-        checked = np.array(times, dtype=float, ndmin=1)
-    except (TypeError, ValueError):
-        checked = np.empty(0)
+    checked = np.atleast_1d(as_numbers("times", times))
+    require_room(MOST_TIMES, "Ask for fewer in each call", times=checked.size)
     if checked.ndim != 1 or not len(checked) or not (np.diff(checked) > 0).all():
         raise InputError("times must be one or more numbers of seconds, each after the last.")
     for time in checked[[0, -1]]:
@@ -89,8 +89,8 @@ def ages(medium: Medium, speed: float, oldest_s: float, fresh_s: float, growth: 
         edges.append(age + min(growth * (age + fresh_s), stride * width))
         if len(edges) > MOST_AGES:
             raise InputError(
-                f"The beam moves at {speed:,.0f} a second for {oldest_s:g} s, too far to follow. "
-                "Check the units of its path and period."
+                f"The beam moves at {speed:,.0f} a second for {oldest_s:g} s, which is over the "
+                f"limit of {MOST_AGES:,} places to follow. Check the units of its path and period."
             )
     return np.array(edges)
 

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import require_room
 from tissuecast.core.progress import Progress, silent
 from tissuecast.laser.model import damage, schedule
 from tissuecast.laser.model.ablation import Ablation
@@ -63,15 +63,13 @@ def simulate(
     block = problem.start()
     z, y, x = block.grid
     shape = (len(times), 1 + len(depths), len(y), len(x))
-    if np.prod(shape) > MOST_VALUES:
-        raise InputError(
-            f"That is more than {MOST_VALUES:,} values. Ask for fewer times or depths."
-        )
+    remedy = "Ask for fewer times or depths"
+    require_room(MOST_VALUES, remedy, times=len(times), layers=shape[1], cells=len(y) * len(x))
     frames, maps = np.zeros(shape), _Maps(block, tissue, baseline_c)
     to_depths = np.array([np.interp(depths, z.nodes, unit) for unit in np.eye(len(z))]).T
     if isinstance(block, Conduction):
         to_depths = z.interpolation(depths)
-    last, stage = problem.steps[0], "time steps"
+    last, stage = problem.steps[0], "Simulating"
     for number, time in enumerate(problem.march(block)):
         progress(stage, number, len(problem.steps))
         rise = block.rise if isinstance(block, Ablation) else block.layers(block.depth_modes)

@@ -1,19 +1,20 @@
 """Synthetic thermal video: the 3-D solver, seen through a camera with blur, lag and noise."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.errors import require_room, require_seed, require_type, require_whole
 from tissuecast.core.limits import Limit
 from tissuecast.laser.model import schedule
-from tissuecast.laser.model.camera import readings
+from tissuecast.laser.model.camera import SATURATION_C, readings
 from tissuecast.laser.model.conduction import Conduction
 from tissuecast.laser.model.exposure import Exposure, require_exposure
 from tissuecast.laser.model.solver import Problem
-from tissuecast.laser.model.tissues import Optics, Tissue, as_tissue
+from tissuecast.laser.model.tissues import BASELINE_C, Optics, Tissue, as_tissue
 
 MOST_VALUES = 250_000_000
 _LIMITS = {
@@ -37,6 +38,10 @@ class Camera:
     saturation_c: float | None = None
 
     def __post_init__(self) -> None:
+        require_type("shape", self.shape, tuple | list, "(rows, columns)")
+        require_whole("The length of shape", len(self.shape), 2, 2)
+        if self.saturation_c is not None:
+            SATURATION_C.require("saturation_c", self.saturation_c)
         for count in self.shape:
             require_whole("The number of rows or columns", count, 4, 4096)
         for name, limit in _LIMITS.items():
@@ -66,8 +71,12 @@ def synthetic_recording(
     """
     require_exposure(exposure)
     times = schedule.checked_times(times)
-    if len(times) * np.prod(camera.shape) > MOST_VALUES:
-        raise InputError(f"That is more than {MOST_VALUES:,} values. Ask for fewer frames.")
+    require_type("camera", camera, Camera, "a Camera")
+    require_seed(seed)
+    BASELINE_C.require("baseline_c", baseline_c)
+    require_room(
+        MOST_VALUES, "Ask for fewer frames", frames=len(times), pixels=math.prod(camera.shape)
+    )
     exposure = exposure.placed(camera.centre)
     y, x = (camera.pixel_mm * np.arange(count) for count in camera.shape)
     rng = np.random.default_rng(seed)

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_type
 from tissuecast.core.limits import Limit
+from tissuecast.laser.model.arrays import checked_axis
 from tissuecast.laser.model.damage import LIVER, SKIN, Arrhenius
 
 BOILING_C = 100.0
@@ -50,6 +51,10 @@ class Tissue:
     def __post_init__(self) -> None:
         for name, limit in _TISSUE_LIMITS.items():
             limit.require(name, getattr(self, name))
+        require_type("name", self.name, str, "text")
+        require_type("damage", self.damage, tuple | list, "one or more Arrhenius laws in a tuple")
+        for law in self.damage or [None]:
+            require_type("A law of damage", law, Arrhenius, "an Arrhenius")
 
     @property
     def diffusivity_mm2_per_s(self) -> float:
@@ -77,10 +82,10 @@ TISSUES = {
 
 
 def checked_depths(depths_mm: ArrayLike) -> NDArray[np.float64]:
-    depths = np.array(depths_mm, dtype=object, ndmin=1)
+    depths = checked_axis("depths_mm", depths_mm)
     for depth in depths:
         DEPTH_MM.require("A depth", depth)
-    return depths.astype(float)
+    return depths
 
 
 def as_tissue(tissue: Tissue | str) -> Tissue:
@@ -126,6 +131,10 @@ class Optics:
         )
 
 
+def require_optics(optics: object) -> None:
+    require_type("optics", optics, Optics, "Optics(radius_mm, absorption_per_mm)")
+
+
 class Medium(NamedTuple):
     """The coefficients of the equation for the rise u above the baseline,
 
@@ -147,10 +156,7 @@ class Medium(NamedTuple):
 
     @classmethod
     def of(cls, tissue: Tissue, optics: Optics) -> "Medium":
-        if not isinstance(optics, Optics):
-            raise InputError(
-                f"optics is {optics!r}; expected Optics(radius_mm, absorption_per_mm)."
-            )
+        require_optics(optics)
         return cls(
             diffusivity=tissue.diffusivity_mm2_per_s,
             gain=(1 - optics.reflectance) / tissue.heat_capacity_j_per_mm3_k,
