@@ -229,8 +229,13 @@ def lines(table):
         ("fills", "Day,Volume (ml) / Day 0,15 / 2 weeks,1.2005 l / 35 d,1198cc"),
         ("fills", "Day,Volume / 2027-03-01,15 / 2027-03-15,1200.5 / 2027-04-05,1198"),
         ("fills", "Size,30,60 / day,x,volume / 0,1,15 / 14,1,1200.5 / 35,1,1198 / Signed:,1.5.27"),
+        ("fills", "Day,Date,Volume / Mon,1.3.27,15 / Mon,15.3.27,1200.5 / Mon,5.4.27,1198"),
+        (
+            "runs",
+            "no,depth_mm,modulus,f / Mean,1,1,1 / 1,.5,850,-3 / 2,2,1200.5,4.75 / 3,3.25,15e3,7",
+        ),
         ("visits", "Week,Marks (cm),Tape (cm) / 0,5,5.5 / 2,5,5.8 / 5,5,6.15"),
-        ("visits", "day,marks (mm),tape (in) / 0,50,55 mm / 14,50,58 mm / 35,50,6.15 cm"),
+        ("visits", "day,marks_in,tape / 0,50mm,55 mm / 14,5 cm,58 mm / 35,1.968503937007874,61.5"),
         (
             "runs",
             "depth_mm,modulus,force / 0.5,850 Pa,-3 N / 2,1200.5 Pa,4.75 N / 3.25,15e3 Pa,7 N",
@@ -246,6 +251,12 @@ def lines(table):
 )
 def test_other_units_and_spellings_give_the_clean_files_numbers(folder, kind, table):
     assert read(folder, kind, lines(table)) == clean(kind)
+
+
+def test_two_inputs_are_not_read_from_one_column(folder):
+    (path := folder / "moduli.csv").write_text("E',x\n1,2\n")
+    with pytest.raises(InputError, match="one column could be"):
+        read_points(path, ["E'", "E''"])
 
 
 def test_a_workbooks_times_and_percentages_are_the_numbers_that_they_show(folder):
@@ -276,6 +287,13 @@ def test_a_workbooks_times_and_percentages_are_the_numbers_that_they_show(folder
         ("fills", "day,volume (%) / 0,15 / 7,20", 'no column is named "volume_ml"'),
         ("fills", "day,volume / 0,15 / 7,20 / 14 25", "row 4"),
         ("visits", "day,stretch (%) / 0,115", "would not be used"),
+        ("fills", "date,added / 1 mars 2027,15 / 8 mars 2027,5", "row 2.*expected a date"),
+        ("visits", "day,hieght,stretch / 7,12,1.2", '"hieght" would not be used'),
+        ("runs", "depth_mm,modulus,f / 1,2,3 / 2,2,2 / 3,1,1 / 1,1,2 / 7,6,8", "row 6: .* the sum"),
+        ("exposure", "time,power,shutter / 0,2,open / 1,2,shut / 2,0,shut", "not be counted"),
+        ("exposure", "time,power,laser on / 0,2,0 / 1,2,1 / 2,0,1", "could give the time"),
+        ("exposure", "time,power / 10:00:00,2 / 10:00:01,0", "row 2: this is a time of day"),
+        ("frame", "time,T1,T2 / 0,21,22 / 1,23,24", "a list of pixels or of times"),
         ("visits", "expander,day,height / A,7,12 / B,7,19", "visits of one expander"),
         ("runs", "depth_mm;modulus;f / 1;1.200;3 / 2;850;4", "row 2.*ambiguous"),
         ("runs", "depth_mm\tmodulus\tf / 1\t0.5\t850\t3", "4 cells under 3 names"),

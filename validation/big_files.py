@@ -20,18 +20,17 @@ def ods(file, rows):
     return packed(file, parts)
 
 
-def xlsx(file, rows, extent="", text=""):
+def xlsx(file, rows, text=""):
     def relation(kind, target):
         one = f'<Relationship Id="r" Type="{_RELATION}/{kind}" Target="{target}"/>'
         return f"<Relationships>{one}</Relationships>"
 
     sheets = '<sheets><sheet name="a" r:id="r"/></sheets>'
-    stated = extent and f'<dimension ref="A1:{extent}"/>'
     parts = {
         "_rels/.rels": relation("officeDocument", "xl/workbook.xml"),
         "xl/_rels/workbook.xml.rels": relation("worksheet", "worksheets/sheet1.xml"),
         "xl/workbook.xml": f'<workbook xmlns:r="{_RELATION}">{sheets}</workbook>',
-        "xl/worksheets/sheet1.xml": f"<worksheet>{stated}<sheetData>{rows}</sheetData></worksheet>",
+        "xl/worksheets/sheet1.xml": f"<worksheet><sheetData>{rows}</sheetData></worksheet>",
         "xl/sharedStrings.xml": f"<sst><si><t>{text}</t></si></sst>",
     }
     return packed(file, parts)
@@ -51,7 +50,6 @@ _ODS_STRAY = (
 )
 # A cell in the first corner, and one a million rows down and 80 columns across.
 STRAYS = {
-    "stray.xlsx": lambda file: xlsx(file, _XLSX_STRAY, "CA1048576"),
-    "unmeasured.xlsx": lambda file: xlsx(file, _XLSX_STRAY),
+    "stray.xlsx": lambda file: xlsx(file, _XLSX_STRAY),
     "stray.ods": lambda file: ods(file, _ODS_STRAY),
 }

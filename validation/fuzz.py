@@ -3,8 +3,8 @@
     pip install atheris
     python -m validation.fuzz flir -max_total_time=600
 
-The parsers are flir, text, table, case and study. Other arguments go to libFuzzer; the name of a
-file that it saved repeats that finding. Its corpus and findings are kept in build/validation/fuzz.
+The parsers are flir, text, table, workbook, case and study. Other arguments go to libFuzzer; the
+name of a file that it saved repeats that finding. Its files are kept in build/validation/fuzz.
 """
 
 import random

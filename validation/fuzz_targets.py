@@ -3,6 +3,7 @@
 A reader takes the bytes and a scratch folder. It lets no exception out unless it has found a fault.
 """
 
+import io
 import tomllib
 import warnings
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from tissuecast.core.files import Upload
 from tissuecast.core.tables import read_table
 from tissuecast.laser.model.exposure import Exposure
 from tissuecast.laser.recordings.reading import RecordingWarning, read_recording
+from tissuecast.laser.recordings.timing import read_times
 from tissuecast.laser.recordings.video import blocks
 from tissuecast.skin import case_file as skin_file
 from tissuecast.skin.fills import read_protocol
@@ -28,7 +30,8 @@ from tissuecast.skin.model.protocol import Protocol
 from tissuecast.skin.visits_file import read_visits
 from tissuecast.stent import case_file as stent_file
 from tissuecast.study.definition import read_study
-from validation import flir_files
+from tissuecast.study.run_tables import read_runs
+from validation import big_files, flir_files
 
 EXAMPLES = files("tissuecast") / "examples"
 EXPANDER = Rectangle(width_mm=30, length_mm=60)
@@ -70,17 +73,27 @@ def text_seeds():
     bare = {"header": False, "index": False}
     for form in ({}, bare, bare | {"sep": " "}, bare | {"sep": ";", "decimal": ","}):
         yield frame.to_csv(**form).encode()
-    for time in ("Time = 012:03:04:05.5", "Time (s): 1,5", "Date time,2027-04-03T10:00:00"):
+    for time in (
+        "Time = 012:03:04:05.5",
+        "Time (ms): 1,5",
+        "Time;1:00:02,5 PM",
+        "Date time,2027-04-03T10:00:00",
+    ):
         yield f"Units = Temperature (F)\n{time}\n\n{frame.to_csv(**bare, decimal=',')}".encode()
+    yield "In °F\n70;1.200,5\n71,5;72\n".encode("cp1252")
     yield b"Frame 1,20,>21,22\n,NA,21 C,22\n,20,21,22\n"
 
 
-def table(data, folder):
-    upload = Upload("table.csv", data)
+def table(data, folder, name="table.csv"):
+    upload = Upload(name, data)
     try:
         found = read_table(upload)
     except InputError:
         return
+    with suppress(InputError):
+        assert np.isfinite(read_times(upload)).all()
+    with suppress(InputError):
+        assert np.isfinite(read_runs([upload], list(found.columns)[:1])[0][1].to_numpy()).all()
     for name in found.columns:
         with suppress(InputError):
             assert not np.isinf(found.numbers(name, missing=True)).any()
@@ -103,6 +116,26 @@ def table_seeds():
     yield b"date|elastic_stretch|error_mm\n2027-04-13|1.2|NA\n"
     yield b"# time power x y\nms mW mm mm\n0 60 1 2\n100 0 1 3\n"
     yield b"start,duration (us),power (kW),x,y\n0,5,1,0,0\n1,5,1,1,1\n"
+    yield "Week;Volume (µl);a\nDay 0;1.200.000;5 N\n2;0,02 l;6 N\nMean;1;5%\nMax;2;\n".encode(
+        "cp1252"
+    )
+    yield b"Time,date (dd/mm/yy)\n0:00:01.5,46400\n3/4/2027 1:00:02 PM,Mon 03/04/27\nSigned: me,\n"
+
+
+def workbook(data, folder):
+    """The bytes are a sheet's XML. The archive round it is left to zipfile and calamine."""
+    write, name = (big_files.ods, "a.ods") if b"table:" in data else (big_files.xlsx, "a.xlsx")
+    table(write(io.BytesIO(), data.decode(errors="replace")).getvalue(), folder, name)
+
+
+def workbook_seeds():
+    names = (
+        '<c r="A1" t="str"><v>day</v></c><c r="B1" t="str"><v>volume</v></c><c t="s"><v>0</v></c>'
+    )
+    yield f'<row>{names}</row><row><c r="A2"><v>0</v></c><c r="B2"><v>9</v></c></row>'.encode()
+    cell = '<table:table-cell table:number-columns-repeated="1" office:{}value="{}"/>'
+    row = '<table:table-row table:number-rows-repeated="2">{}</table:table-row>'
+    yield (row.format(cell.format("string-", "time")) + row.format(cell.format("", 1))).encode()
 
 
 def _lay_out(data, folder, beside):
@@ -175,10 +208,12 @@ def _without_comments(name):
 
 _TEXT = [*NUMBERS, ",", ";", "\t", '"', "\r", "# ", "\ufeff", "\u200b", "\u00a0", "²", "−", "NA"]
 _TOML = [*NUMBERS, "true", '""', "[]", "{}", "2027-04-03", "0001-01-01", "9999-12-31", "[0, 1]"]
+_TOML += ["1,5", "“a”", "True", "–1", '"""', "'''"]
 PARSERS = {
     "flir": Parser(flir, flir_seeds, ["FFF\0", "FLIR\0"]),
     "text": Parser(text, text_seeds, [*_TEXT, "Frame", "Units = K", "°C", "#N/A"]),
     "table": Parser(table, table_seeds, [*_TEXT, "day", "date", "added", "Total", "Mar", "03/04/"]),
+    "workbook": Parser(workbook, workbook_seeds, [*NUMBERS, '"CA900000"', '"80"', '"900000"']),
     "case": Parser(case, case_seeds, _TOML),
     "study": Parser(study, study_seeds, [*_TOML, "{{", "}}", "{%", "%}"]),
 }

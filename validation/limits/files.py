@@ -19,6 +19,7 @@ COMMANDS = {
     "skin case": lambda name: ["skin", "forecast", name],
     "stent case": lambda name: ["stent", "simulate", name],
     "study": lambda name: ["study", name],
+    "model": lambda name: ["predict", name, "points.csv"],
     "exposure": lambda name: f"tc.laser.Exposure.from_table({name!r})",
     "visits": lambda name: (
         f"tc.skin.read_visits({name!r}, tc.skin.Round(diameter_mm=50), tc.skin.Protocol([0], [9]))"
@@ -73,7 +74,6 @@ def flir(path):
     os.truncate(path, 10**10)
 
 
-COMMANDS["model"] = lambda name: ["predict", name, "points.csv"]
 CELLS, ROWS, UNPACKED = "4,000,000 cells", "1,048,576 rows", "128 MB"
 PIXELS, FRAMES, WHOLE = "16,777,216 pixels", "2,000,000 frames", "134,217,728 values"
 FULL_ROW = f"<row>{'<c><v>1</v></c>' * 8}</row>"
@@ -87,7 +87,7 @@ FILES = [
     ("columns", "runs", "a.csv", text("a,b\n", "1,", 3 * 10**6), "16,384 columns"),
     ("bytes", "runs", "a.xlsx", hollow, "16 MB"),
     ("cells", "runs", "a.xlsx", lambda path: big_files.xlsx(path, FULL_ROW * 900_000), CELLS),
-    ("unpacked", "runs", "a.xlsx", lambda path: big_files.xlsx(path, " " * 10**9), UNPACKED),
+    ("unpacked", "runs", "a.xlsx", lambda path: big_files.xlsx(path, " " * 13 * 10**7), UNPACKED),
     (
         "copies of a text",
         "runs",

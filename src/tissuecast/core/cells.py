@@ -17,7 +17,7 @@ MOST_CELLS = 4_000_000
 MISSING = {"", "-", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
 """The ways of leaving a value out, in lower case."""
 
-_ORDINARY = re.compile(r"-?(?![1-9]\d{0,2}\.\d{3}$)\d{1,24}(\.\d{0,24})?([eE][+-]?\d{1,3})?")
+_ORDINARY = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)\d{1,24}([.,]\d{0,24})?([eE][+-]?\d{1,3})?")
 _AMOUNT = re.compile(r"(.*\d\.?) ?((?![eEdD][+-]?\d)[^\W\d_][\w/^]{0,11}|°[CFK]?|%)")
 _CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d{1,2}):(\d\d(?:[.,]\d+)?)(?: ?([ap])m)?", re.IGNORECASE)
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([ed][+-]?\d+)?", re.IGNORECASE)
@@ -124,7 +124,7 @@ def decimal_marks(cells: Iterable[Cell]) -> set[str]:
 
 def ordinary_number(text: str) -> float | None:
     """A quick way to most numbers: those that are spelt as programs do, with no doubtful mark."""
-    return float(text) if _ORDINARY.fullmatch(text) else None
+    return float(text.replace(",", ".")) if _ORDINARY.fullmatch(text) else None
 
 
 def number(text: str, decimal: str) -> float | None:

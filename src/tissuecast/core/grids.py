@@ -48,7 +48,8 @@ def read_grids(path: File) -> list[Grid]:
     lines = filter(str.strip, io.StringIO(text[: 10**7]))
     sample = "\n".join(line[:_SAMPLE_WIDTH].rstrip("\n") for line in islice(lines, SAMPLE))
     try:
-        separator = max("\t;|, ", key=lambda mark: _merit(sample, mark))
+        throughout = any(all(mark in line for line in sample.split("\n")) for mark in ";,")
+        separator = max("\t;|," if throughout else "\t;|, ", key=lambda mark: _merit(sample, mark))
         if separator == "," and _is_one_column(sample):
             separator = ";"
         gaps = text.count(separator) if separator != " " else len(text.split(None, MOST_CELLS))

@@ -11,8 +11,9 @@ from tissuecast.core.units import is_unit
 
 _RULE = re.compile(r"([-=_:+ ]{3,}|```\w*)?")
 _SUMMARY = re.compile(
-    r"(grand )?(totals?|sum)( \D*|:)?|(mean|average|avg|median|sd|std|std?\.? ?dev|count"
-    r"|standard deviation|summe|gesamt|mittelwert|somme|moyenne|totaal|totale|suma|promedio)\.?:?",
+    r"(grand |sub-?)?(totals?|sum)( \D*|:)?"
+    r"|(mean|average|avg|median|sd|std|std?\.? ?dev|standard deviation|count|variance|sem"
+    r"|summe|gesamt|mittelwert|somme|moyenne|totaal|totale|suma|promedio)\.?:?",
     re.IGNORECASE,
 )
 _EXTREME = re.compile(r"(min|max)(imum)?\.?:?", re.IGNORECASE)
@@ -36,7 +37,7 @@ def find_table(grid: Grid) -> tuple[list[str], list[Row]] | None:
         pairs = zip_longest(names, units, fillvalue="")
         names = [f"{name} ({unit})" if unit else name for name, unit in pairs]
     body = [row for row in below if row.cells != header.cells and not _is_comment(row)]
-    body = body[: _end(body)]
+    body = _without_summaries(body)
     if body and grid.separator:
         _require_aligned(grid, names, body)
     return (names, body) if body else None
@@ -70,20 +71,20 @@ def _header(rows: list[Row]) -> int | None:
     return 0 if numeric & _filled(rows[0]).keys() - values[0] else None
 
 
-def _end(body: list[Row]) -> int:
-    """How many rows come before the closing totals and notes."""
+def _without_summaries(body: list[Row]) -> list[Row]:
+    """Without the closing notes and statistics, and any statistics among numbered rows."""
+    sample = body[:SAMPLE]
+    if 2 * sum(is_value(_first(row)) for row in sample) >= len(sample):
+        body = [row for row in body if not _labelled(row, _SUMMARY, _EXTREME)]
     end = len(body)
     while end > max(1, len(body) - SAMPLE) and (
         _is_note(body[end - 1], body[end - 2]) or _labelled(body[end - 1], _SUMMARY, _EXTREME)
     ):
         end -= 1
-    # "min" and "max" may name runs, unless they come with a mean, or among numbered rows.
     closing = body[end:]
-    if not any(_labelled(row, _SUMMARY) for row in closing):
-        for row in closing:
-            if _labelled(row, _EXTREME) and min(_filled(row)) not in _values(body[0]):
-                end = body.index(row) + 1
-    return end
+    if any(_labelled(row, _SUMMARY) for row in closing):
+        return body[:end]
+    return body[:end] + [row for row in closing if _labelled(row, _EXTREME)]  # These name runs.
 
 
 def _require_aligned(grid: Grid, names: list[str], body: list[Row]) -> None:
@@ -146,9 +147,13 @@ def _is_comment(row: Row) -> bool:
     )
 
 
+def _first(row: Row) -> Cell:
+    return row.cells[0] or next(iter(_filled(row).values()))
+
+
 def _labelled(row: Row, *labels: re.Pattern[str]) -> bool:
-    first = str(next(iter(_filled(row).values())))
-    return any(label.fullmatch(first) for label in labels)
+    first = str(_first(row))
+    return first[0].isalpha() and any(label.fullmatch(first) for label in labels)
 
 
 def _is_note(row: Row, before: Row) -> bool:
@@ -156,7 +161,7 @@ def _is_note(row: Row, before: Row) -> bool:
     first, *others = _filled(row).values()
     if is_value(first) or str(first)[0].isdigit():
         return False
-    if str(first).endswith(":"):
+    if str(first).endswith(":") and len(others) < 2:
         return True
     worded = row.number > before.number + 1 or " " in str(first)
     return worded and not any(is_value(cell) or str(cell)[0].isdigit() for cell in others)

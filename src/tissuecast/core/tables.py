@@ -125,7 +125,7 @@ class Table:
             for index in set(np.flatnonzero(np.abs(values) > 0).tolist()) - typed.keys():
                 problem = "that is ambiguous: other cells have a unit. Give this one its own."
                 raise self._bad(name, index, problem)
-        for index in np.flatnonzero(sizes != 1):  # 5.8 cm is 58 mm, and not 57.99999999999999.
+        for index in np.flatnonzero(sizes != 1).tolist():  # 5.8 cm is 58 mm, to the last bit.
             values[index] = float(f"{values[index] * sizes[index]:.15g}")
         return values
 
@@ -194,7 +194,7 @@ class Table:
 def words(name: str) -> tuple[str, ...]:
     """The words of a header, each once: "Volume (mL)" and "volume_ml" give the same."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", cells.fold(name)).casefold()
-    spaced = re.sub(r'(?<=[(\[])(in\.?|")(?=[)\]])', "inch", spaced.replace("^", ""))
+    spaced = re.sub(r'(?<=[(\[ _])(in\.?|")(?=[)\]]|$)', "inch", spaced.replace("^", ""))
     return tuple(dict.fromkeys(re.findall(r"[^\W_]+|%", spaced)))
 
 
@@ -214,7 +214,8 @@ def read_table(
     path: str | PathLike[str] | Upload, *, prefer: Callable[[Table], bool] = lambda table: True
 ) -> Table:
     """Read the table in a file. `prefer` picks among a workbook's sheets, and must leave one."""
-    tables, faults = [], []
+    tables: list[Table] = []
+    faults = []
     for grid in read_grids(as_file(path)):
         try:
             tables += filter(None, [_table(grid)])
@@ -255,6 +256,8 @@ def _table(grid: Grid) -> Table | None:
 def _with_unit(name: str, column: Iterable[Cell]) -> str:
     found = (_quantity(cell) for cell in column if cell != "")
     if (unit := next(found, None)) in (None, "", "%") or any(each != unit for each in found):
+        return name
+    if cells.dates(f"1 {unit} 2000"):  # "3 May" is no amount.
         return name
     *stem, last = re.split(r"[\s_]", name)
     stated = re.search(r"[(\[%]", name) or (stem and (is_unit(last) or is_unit(last.lower())))

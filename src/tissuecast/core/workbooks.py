@@ -19,10 +19,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MOST_WORKBOOK_MB = 16
 MOST_UNPACKED_MB = 128
 
-_COSTLY_CELLS = 20_000_000
-"""A sheet's stated extent counts cells that hold only a format, so a smaller one is let through."""
-_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
-_FILLED = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>]*(?<!/)>')
+_FILLED = re.compile(rb'[<:]c (?:[^<>]*? )?r="([A-Z]{1,3})(\d{1,7})"[^<>]*(?<!/)>')
 _SHARED = re.compile(rb't="s"[^<>]*><v>(\d{1,9})<')
 _ODS_TAG = re.compile(rb"<table:(?:covered-)?(table|table-row|table-cell)(?=[\s/>])([^<>]*)")
 _REPEATS = re.compile(rb'-repeated="(\d{1,9})"')
@@ -62,9 +59,7 @@ def _require_small(path: File, book: zipfile.ZipFile) -> None:
     lengths = dict(enumerate(map(len, texts.split(b"<si>")[1:])))
     for name in (name for name in names if re.fullmatch(r"xl/worksheets/\w+\.xml", name)):
         sheet = book.read(name)
-        stated = _EXTENT.search(sheet, 0, 4096)
-        if not stated or _column(stated[1]) * int(stated[2]) > _COSTLY_CELLS:
-            require_cells(str(path), _extent(sheet))
+        require_cells(str(path), _extent(sheet))
         # A text is stored once, and unpacked into every cell that holds it.
         size += sum(lengths.get(int(cell[1]), 0) for cell in _SHARED.finditer(sheet))
         _require_unpacked(path, size)
@@ -80,11 +75,11 @@ def _require_unpacked(path: File, size: int) -> None:
 
 def _extent(sheet: bytes) -> int:
     """The cells from A1 to the last row and column that hold a value."""
-    columns, row = set(), b"0"
+    columns, rows = set(), set()
     for cell in _FILLED.finditer(sheet):
         columns.add(cell[1])
-        row = cell[2]
-    return max(map(_column, columns), default=0) * int(row)
+        rows.add(cell[2])
+    return max(map(_column, columns), default=0) * max(map(int, rows), default=0)
 
 
 def _column(letters: bytes) -> int:
@@ -103,6 +98,6 @@ def _ods_extents(content: bytes) -> Iterator[int]:
             row, column = row + repeats, 0
         else:
             column += repeats
-            if b"value-type" in tag[2] or b"formula" in tag[2]:
+            if b"value" in tag[2] or b"formula" in tag[2]:
                 height, width = row, max(width, column)
     yield height * width

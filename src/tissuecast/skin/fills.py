@@ -65,7 +65,7 @@ def read_protocol(path: str | PathLike[str] | Upload, expander: Expander | None 
 
 def fills_columns(table: Table) -> dict[str, str]:
     """The header of each of a fills file's columns that the table has."""
-    columns = {}
+    columns: dict[str, str] = {}
     for name, (telling, allowed) in _HEADERS.items():
         found = [
             header
@@ -83,6 +83,8 @@ def fills_columns(table: Table) -> dict[str, str]:
             )
         if found:
             columns[name] = found[0]
+    if {"day", "date"} <= columns.keys() and not table.is_numeric(columns["day"]):
+        del columns["day"]  # Of the week.
     return columns
 
 

@@ -1,5 +1,6 @@
 """Visits files: a table with a row for each day's measurements of one expander."""
 
+import difflib
 import math
 from dataclasses import fields
 from os import PathLike
@@ -84,7 +85,7 @@ def _columns(table: Table) -> dict[str, str]:
             )
         if key:
             columns[key] = header
-        elif _TELLING.intersection(words(header)) and header not in of_fills:
+        elif header not in of_fills and _seems_measured(table, header):
             raise InputError(
                 f'{table.source}: the column "{header}" would not be used. Name it, in that '
                 f"unit, as one of {', '.join(_KEYS)}; or remove it."
@@ -95,6 +96,12 @@ def _columns(table: Table) -> dict[str, str]:
             f"Name one as {', '.join(KINDS)}."
         )
     return columns
+
+
+def _seems_measured(table: Table, header: str) -> bool:
+    said = set(words(header)) - {"weight"}
+    misspelt = any(difflib.get_close_matches(word, _TELLING, cutoff=0.8) for word in said)
+    return bool(said & _TELLING) or (misspelt and table.is_numeric(header))
 
 
 def _cells(table: Table, key: str, header: str) -> list[Any]:

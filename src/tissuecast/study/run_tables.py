@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike
 
+import numpy as np
 import pandas as pd
 
 from tissuecast.core.errors import InputError
@@ -45,8 +46,19 @@ def read_runs(
             f"{costly.source}: no column of numbers is left for an output; the header has "
             f"{costly.listing}. Leave the outputs out of --inputs."
         )
-    levels = [(_numbers(table, inputs), _shared(table, outputs)) for table in cheaper]
-    return [*levels, (_numbers(costly, inputs), _numbers(costly, outputs))]
+    levels = [_runs(table, inputs, _shared(table, outputs)) for table in cheaper]
+    return [*levels, _runs(costly, inputs, outputs)]
+
+
+def _runs(table: Table, inputs: Sequence[str], outputs: Sequence[str]) -> Runs:
+    runs = _numbers(table, inputs), _numbers(table, outputs)
+    values = np.hstack(runs)
+    if len(table) > 4 and values[-1].all() and np.allclose(values[:-1].sum(0), values[-1], 1e-3, 0):
+        raise InputError(
+            f"{table.place(len(table) - 1)}: this is the sum of the rows above, and so no run. "
+            'Remove it, or open it with "Total".'
+        )
+    return runs
 
 
 def _read(path: str | PathLike[str], names: Sequence[str]) -> Table:
@@ -71,10 +83,10 @@ def _numbers(table: Table, names: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.Index(table.rows, name="row"))
 
 
-def _shared(table: Table, outputs: Sequence[str]) -> pd.DataFrame:
+def _shared(table: Table, outputs: Sequence[str]) -> list[str]:
     if not (present := list(filter(table.find, outputs))):
         raise InputError(
             f"{table.source}: no column is one of the outputs, {', '.join(outputs)}; the header "
             f"has {table.listing}. Give the same quantity the same name in every table."
         )
-    return _numbers(table, present)
+    return present

@@ -21,9 +21,9 @@ FORMS = {
     "spaces": plain(sep=" ").replace(" ", "   "),
     "commas and spaces": plain().replace(",", ", "),
     "decimal commas and spaces": plain(sep=" ", decimal=","),
-    "double spaced": plain(lineterminator="\r\r\n"),
-    "closing separators": plain(sep=";", lineterminator=";\n"),
-    "a sheet's every column": plain(lineterminator="," * 16376 + "\n"),
+    "double spaced": plain().replace("\n", "\r\r\n"),
+    "closing separators": plain(sep=";").replace("\n", ";\n"),
+    "a sheet's every column": plain().replace("\n", "," * 16376 + "\n"),
     "index and header": TABLE.to_csv(),
     "header": TABLE.to_csv(index=False),
     "named columns": TABLE.add_prefix("x").to_csv(index_label="y"),
@@ -113,6 +113,14 @@ def test_frames_without_times_ask_for_them(folder):
     ):
         with pytest.raises(InputError, match=cause):
             laser.read_recording(folder, **options)
+
+
+def test_a_lost_file_does_not_bring_the_later_frames_forward(tmp_path):
+    for number in (8, 9, 10, 12, 13, 14):
+        (tmp_path / f"run2_{number}.txt").write_text(plain())
+    with pytest.warns(laser.RecordingWarning, match="1 of the files"):
+        video = laser.read_recording(tmp_path, frame_rate=2)
+    assert video["time"].values.tolist() == [0, 0.5, 1, 2, 2.5, 3]
 
 
 def test_a_frame_of_another_size_is_named(folder):

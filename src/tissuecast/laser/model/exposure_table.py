@@ -25,6 +25,9 @@ _QUANTITIES: dict[str, tuple[set[str], Units]] = {
     "x": ({"x"}, _LENGTHS),
     "y": ({"y"}, _LENGTHS),
 }
+# A column of these words changes the energy, so it must not be passed over.
+_GATES = {"shutter", "gate", "enable", "enabled", "emission", "duty", "cycle", "%", "open"}
+_GATES |= {"repetition", "rep", "rate", "frequency", "hz", "khz"}
 _LATEST_S = 1e6
 
 
@@ -37,6 +40,11 @@ def read_exposure(path: str | PathLike[str] | Upload) -> tuple[Array, Array, Arr
         raise InputError(
             f"{table.source}: the header has {table.listing}; expected time_s and power_w, or "
             "start_s, end_s and power_w, with both or neither of x_mm and y_mm."
+        )
+    if {"start", "time"} <= found.keys() and not found.keys() & {"end", "duration"}:
+        raise InputError(
+            f"{table.source}: two of {table.listing} could give the time. Keep time_s, and give "
+            "a power of 0 while the laser is off."
         )
     _refuse(table, np.abs(starts) > _LATEST_S, "the time is too large; count from the first frame")
     _refuse(table, power < 0, "the power is negative; expected 0 or more watts")
@@ -73,6 +81,12 @@ def _columns(table: Table) -> dict[str, Array]:
     found: dict[str, Array] = {}
     for header in table.columns:
         said = set(words(header)) - _FILLERS
+        cells = {str(cell) for cell in table.columns[header]} if said and said <= _GATES else set()
+        if len(cells) > 1 or (cells and said & {"duty", "rate", "frequency"}):
+            raise InputError(
+                f'{table.source}: the column "{header}" would not be counted. Give the power that '
+                "reaches the tissue, as its mean or with a row for each pulse, and remove it."
+            )
         for quantity, (names, units) in _QUANTITIES.items():
             if not said & names:
                 continue
@@ -86,7 +100,11 @@ def _columns(table: Table) -> dict[str, Array]:
                 break
             if quantity in found:
                 raise InputError(f"{table.source}: two columns give the {quantity}. Remove one.")
-            found[quantity] = table.numbers(header, units=units)
+            meaning = "counted from the first frame" if quantity in ("start", "time") else ""
+            found[quantity] = table.numbers(header, units=units, meaning=meaning)
+            if meaning and ":" in str(table.columns[header][0]):
+                late = found[quantity][:1] >= 3600
+                _refuse(table, late, "this is a time of day; count from the first frame")
             break
     return found
 

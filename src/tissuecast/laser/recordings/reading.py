@@ -34,6 +34,7 @@ _KINDS = {
     ".npy": "NumPy",
     ".mat": "MATLAB",
 }
+_SHORT = {".jpeg": ".jpg", ".tiff": ".tif"}
 _EXPORTS = {
     ".ats": "In FLIR ResearchIR or Research Studio, export it as a TIFF of 32-bit floating-point "
     "temperatures, or as a CSV file for each frame.",
@@ -152,7 +153,7 @@ def _files(path: PathLike | Sequence[PathLike]) -> tuple[str, str, list[Path], l
     by_suffix = defaultdict(list)
     for file in sorted(found, key=timing.numbers_in_name):
         if file.suffix.lower() in _KINDS:
-            by_suffix[file.suffix.lower()].append(file)
+            by_suffix[_SHORT.get(file.suffix.lower(), file.suffix.lower())].append(file)
     if not by_suffix:
         for file in (file for file in found if file.suffix.lower() in _EXPORTS):
             _kind(file)

@@ -1,5 +1,6 @@
 """Frames stored as one array: TIFF, NumPy, MATLAB and netCDF."""
 
+import errno
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 from xarray.backends import CachingFileManager
 
@@ -30,6 +32,11 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 def open_npy(path: Path, time_axis: int | None) -> Clip:
     with _reading(path, "NumPy"):
+        with path.open("rb") as file:  # A size past the limit may be too large even to map.
+            old = npy.read_magic(file) == (1, 0)
+            shape = [*(npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)[0]]
+        if len(shape) == 3:
+            require_size(path, shape.pop(time_axis or 0), (shape[0], shape[1]))
         # A new map for each read, since the pages of a lasting one would pile up in memory.
         return _clip(path, partial(np.load, path, mmap_mode="r"), time_axis or 0)
 
@@ -233,6 +240,8 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # Each library and codec has errors of its own for a bad file.
+        if getattr(error, "errno", None) == errno.ENOMEM:
+            raise MemoryError from error
         raise InputError(
             f"{path}: this {kind} file is truncated, damaged or of another kind. "
             "Copy or export it again."

@@ -31,6 +31,7 @@ _CELL = re.compile(r"[<>~*]?\s*(.*?)\s*(?:°\s?C?|C)?")
 # A spreadsheet's "#DIV/0!" or "#N/A" opens a row of pixels, and not a comment.
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
 _PLACES = re.compile(r"\W*(x|y|row)\b[^,;\t]*\W+(y|x|col(umn)?)\b", re.IGNORECASE)
+_TIMES = re.compile(r"\W*time[^,;\t=:]*([,;\t]\W*[^\W\d][^,;\t]*){2}", re.IGNORECASE)
 _FIELD = re.compile(r',("[^"]*"|[^,]*)')
 _QUOTED_COMMA = re.compile(r'"([^",]*\d),(\d[^",]*)"')
 
@@ -102,9 +103,11 @@ def _layout(path: Path) -> _Layout:
         first < min(last, _MOST_OTHER_LINES) and 2 * _numbers_in(lines[first], separator) <= count
     ):
         first += 1
-    if first and count < 5 and _PLACES.match(lines[first - 1][:80]):
+    names = lines[first - 1][:80] if first else ""
+    if _TIMES.match(names) or (count < 5 and _PLACES.match(names)):
         raise NotThermal(
-            f"{path}: this is a list of pixels; expected a frame, with a line for each of its rows."
+            f"{path}: this is a list of pixels or of times; expected a frame, with a line for each "
+            "of its rows."
         )
     return _Layout(lines[:first], lines[first : last + 1], first + 1, separator)
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tissuecast.core import cells
 from tissuecast.core.errors import InputError
+from tissuecast.core.files import Upload
 from tissuecast.core.tables import Table, read_table, words
 from tissuecast.core.units import SECONDS
 from tissuecast.laser.recordings.clips import Clip
@@ -36,7 +37,7 @@ def time_of_day(text: str) -> float | None:
     return cells.clock(found[0]) if found else None
 
 
-def read_times(path: str | PathLike[str]) -> NDArray[np.float64]:
+def read_times(path: str | PathLike[str] | Upload) -> NDArray[np.float64]:
     """The frames' seconds, from a table. Times of day are counted from the first."""
     table = read_table(path, prefer=lambda sheet: bool(_time_columns(sheet)))
     found = _time_columns(table)
@@ -83,13 +84,26 @@ def frame_times(
             ]
         return held, []
     if frame_rate or count == 1:
-        return np.arange(count) / (frame_rate or 1.0), []
+        places = _places(clips) if count == len(clips) else np.arange(count)
+        lost = int(places[-1]) + 1 - count
+        note = f"By their numbers, {lost} of the files in {source} are missing. Their time is kept."
+        return places / (frame_rate or 1.0), [note] if lost else []
     problem = "the frames have no time stamps" if held is None else "its time stamps do not rise"
     names = ', or times "names" if the number in each file\'s name is its time in seconds'
     raise InputError(
         f"{source}: {problem}. Give frame_rate, in frames a second, or the times of the frames"
         f"{names if count == len(clips) else ''}."
     )
+
+
+def _places(clips: Sequence[Clip]) -> NDArray[np.float64]:
+    """Each file's place in a series that is numbered in ones, even if a few of it are lost."""
+    for numbers in zip(*(numbers_in_name(clip.path) for clip in clips), strict=False):
+        steps = np.diff(numbers)
+        whole = all(map(float.is_integer, numbers)) and (steps > 0).all()
+        if whole and numbers[-1] - numbers[0] < 1.25 * len(steps):
+            return np.array(numbers) - numbers[0]
+    return np.arange(len(clips), dtype=np.float64)
 
 
 def _held(clips: Sequence[Clip]) -> NDArray[np.float64] | None:
