@@ -109,7 +109,8 @@ class _Walk:
             if not in_file:
                 parts += [value.__globals__.get(name) for name in _global_names(value.__code__)]
         elif not in_file:
-            members = vars(value).items()
+            # From Python 3.14 annotations are a function, which holds the class's line number.
+            members = [pair for pair in vars(value).items() if pair[0] != "__annotate_func__"]
             parts += [value.__bases__]
             parts += [v for name, v in members if callable(v) or not name.startswith("__")]
         return self.describe(parts)
