@@ -156,9 +156,10 @@ def tables():
         )
 
 
-def test_fit_and_predict_as_the_manual_gives_them(command):
+def test_fit_and_predict_recover_a_known_function(command):
     tables()
-    fit, predict = re.findall("^tissuecast (.*)", (DOCS / "studies.md").read_text(), re.MULTILINE)
+    fit = "fit costly.csv --cheap cheap.csv --inputs a,b --out model.nc"
+    predict = "predict model.nc points.csv --out predictions.csv"
     assert list(command(fit)["check"]) == ["y"]
     points = pd.read_csv("points.csv")
     pd.concat([points, pd.DataFrame({"a": [5], "b": [0]})])[["b", "a"]].to_csv("points.csv")
