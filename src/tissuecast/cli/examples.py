@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tissuecast.cli.options import Json
 from tissuecast.cli.printing import print_json, print_text
+from tissuecast.cli.progress import announce_compiling
 from tissuecast.core.atomic import write_whole
 from tissuecast.core.errors import InputError
 
@@ -57,6 +58,7 @@ def _made() -> Iterator[tuple[Path, bytes]]:
     """The laser's recordings, which the solver makes in a moment."""
     from tissuecast.laser.examples import EXAMPLES, example
 
-    for name in EXAMPLES:
-        recording = example(name)[0].to_netcdf(engine="h5netcdf")
-        yield Path("laser", f"synthetic-{name}.nc"), bytes(recording)
+    with announce_compiling():
+        videos = {name: example(name)[0] for name in EXAMPLES}
+    for name, video in videos.items():
+        yield Path("laser", f"synthetic-{name}.nc"), bytes(video.to_netcdf(engine="h5netcdf"))
