@@ -15,7 +15,7 @@ from validation.formula import on_cube
 from validation.refinement_targets import PRICE_OF_A_COSTLY_RUN, TARGETS
 from validation.trials import repeat
 
-# The method was tuned on seeds below 10.
+# The method was tuned on seeds below 30.
 SEEDS = range(100, 120)
 
 

@@ -27,6 +27,8 @@ _MOST_BATCH = 64
 # Between two fits a level's runs grow by this share.
 _COSTLY_GROWTH, _CHEAP_GROWTH = 0.08, 0.25
 _RECENT = 3
+# The estimate is noisy, and stopping at the first that is low enough picks one that errs low.
+_CAUTION = 1.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +52,7 @@ class Refinement:
 
     @property
     def error(self) -> float:
-        """The worst output's estimated root-mean-square error, over its standard deviation."""
+        """A cautious estimate of the worst output's root-mean-square error, over its SD."""
         return float(self.history["error"].iloc[-1])
 
     @property
@@ -106,7 +108,7 @@ def refine(
         doubts = [Doubt.of(surrogate, points) for surrogate in surrogates]
         # Each new costly run tests the fit before it. If those were too sure, so may this one be.
         recent = surprises[-max(_RECENT, batch) :] or [1]
-        error = doubts[top].error * max(1, float(np.sqrt(np.mean(recent))))
+        error = _CAUTION * doubts[top].error * max(1, float(np.sqrt(np.mean(recent))))
         counts = {f"runs_{level}": len(runs) for level, runs in enumerate(study.levels)}
         history.append({"cost": study.spent.sum(), "error": error, **counts})
 
