@@ -20,9 +20,10 @@ _HEIGHT = 270
 _MAIN, _SECOND, _FAILED = COLOURS[0], COLOURS[1], "#b3261e"
 
 
-def spread(outcomes: Outcomes, name: str) -> go.Figure:
+def spread(outcomes: Outcomes, name: str, output: Mapping[str, Any]) -> go.Figure:
     """A scalar's density, or a curve's mean, within the range that holds 95% of outcomes."""
-    mean, (low, high) = outcomes.mean[name], (end[name] for end in outcomes.interval(0.95))
+    mean = outcomes.mean[name]
+    low, high = (mean.copy(data=np.array(output[end])) for end in ("low", "high"))
     if not mean.dims:
         density = outcomes.density(name).value
         x, y = density["value"].values, density.values

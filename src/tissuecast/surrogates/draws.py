@@ -53,7 +53,7 @@ def unit_errors(
     pivots = at(rows[order[:rank] - 1])
 
     mixing = _mixing(processes)
-    normals = rng.standard_normal((n, rank + 1, len(mixing))) @ mixing
+    normals = rng.standard_normal((n, rank + 1, len(mixing)))
     normals = normals.transpose(1, 0, 2).reshape(rank + 1, -1)
     errors = np.empty((n, len(x), mixing.shape[1]))
     for start in range(0, len(x), _BLOCK_POINTS):
@@ -63,7 +63,9 @@ def unit_errors(
         # One more feature, of the size of rounding, so that no point is left without any.
         features = np.column_stack([white, np.full(len(white), 1e-3 * np.sqrt(tolerance))])
         features /= np.linalg.norm(features, axis=1, keepdims=True)
-        errors[:, block] = (features @ normals).reshape(len(white), n, -1).transpose(1, 0, 2)
+        # Mixed last, since a long curve has many more columns than the mixing has rows.
+        mixed = (features @ normals).reshape(-1, len(mixing)) @ mixing
+        errors[:, block] = mixed.reshape(len(white), n, -1).transpose(1, 0, 2)
     return errors
 
 
