@@ -16,16 +16,18 @@ from tissuecast.analysis.models import Answer, Model, Running, SurrogateLike
 from tissuecast.analysis.observations import Misfit, Observation
 from tissuecast.analysis.screening import Screen
 from tissuecast.analysis.tempering import POPULATIONS
-from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.errors import InputError, require_room, require_whole
 from tissuecast.core.limits import tails
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.space import Space
+from tissuecast.running.runner import check_options
 
 _WORST_R_HAT = 1.01
 _FEWEST_DISTINCT = 200
 # Each try's factor on the number of particles, and its most moves in a stage.
 _EFFORTS = ((1, 18), (3, 60))
 _INFORMED = 0.1
+_MOST_MISSES = 20_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,6 +118,8 @@ def calibrate(
     models.check(model, space)
     measured.check(observations)
     require_whole("n", n, 1, 100_000)
+    require_room(_MOST_MISSES, "Lower n", draws=n, observations=len(observations))
+    check_options(workers, executor, None, progress)
     target = _Target(
         model, space, observations, discrepancy or {}, seed, Running(workers, executor)
     )

@@ -63,7 +63,7 @@ class Columns:
 
     def select(self, name: Hashable, at: Mapping[str, Any] | None) -> "Selection":
         """One output at the coordinates `at`, linearly interpolated between numeric ones."""
-        if name not in self.numbers.data_vars:
+        if not isinstance(name, Hashable) or name not in self.numbers.data_vars:
             known = ", ".join(map(str, self.numbers.data_vars))
             raise InputError(f"There is no output {name!r}; the outputs are {known}.")
         if not isinstance(at, Mapping | None):

@@ -19,7 +19,10 @@ from tissuecast.core.errors import InputError
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.simulator import Simulator
 from tissuecast.core.space import Space
-from tissuecast.running.runner import run
+from tissuecast.running.runner import check_options, run
+
+# The far tails of an unbounded input lie outside any design. So few points move no 95% range.
+_USUAL_OUTSIDE = 0.025
 
 
 @runtime_checkable
@@ -52,6 +55,9 @@ class Running:
     executor: Executor | None = None
     store: str | Path | None = None
     progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        check_options(**vars(self))
 
     def run(self, simulator: Simulator, points: pd.DataFrame, seed: int) -> Ensemble:
         return run(simulator, points, seed=seed, **vars(self))
@@ -86,6 +92,8 @@ class Answer:
 
 
 def check(model: object, space: object) -> None:
+    if isinstance(model, Ensemble):
+        raise InputError("The model is finished runs; give a surrogate of them, fit_gp(runs).")
     if not (isinstance(model, SurrogateLike) or callable(model)):
         raise InputError(
             f"The model has type {type(model).__name__}; expected a fitted surrogate, or a "
@@ -103,7 +111,8 @@ def check_prices(budget: float | None, costs: Sequence[float] | None, models: in
 
     if budget is not None and not positive(budget):
         raise InputError(f"The budget is {budget!r}; expected a positive number of seconds.")
-    if costs is not None and not (np.shape(costs) == (models,) and all(map(positive, costs))):
+    prices = list(costs) if np.iterable(costs) else []
+    if costs is not None and not (len(prices) == models and all(map(positive, prices))):
         raise InputError(f"costs is {costs!r}; expected {models} positive numbers, cheapest first.")
 
 
@@ -174,7 +183,7 @@ def cautions(failures: pd.DataFrame, extrapolated: int, points: int) -> tuple[st
             f"{len(failures):,} of {points:,} runs failed and are left out, which biases the "
             f"result if their outputs would have differed. The first: {reason(failures)}."
         )
-    if extrapolated:
+    if extrapolated > _USUAL_OUTSIDE * points:
         notes.append(
             f"{extrapolated:,} of {points:,} points lie outside the range that the surrogate was "
             "trained on, where its error may be larger than it says."

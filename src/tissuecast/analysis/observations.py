@@ -31,7 +31,7 @@ class Observation:
     at: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.value, Real) and np.isfinite(self.value)):
+        if not (isinstance(self.value, Real) and abs(self.value) < np.inf):
             raise InputError(f"{self.output} is observed as {self.value!r}; expected a number.")
         _require_positive(self.sd, f"The sd of the observed {self.output}")
         if not isinstance(self.at, Mapping | None):

@@ -124,7 +124,7 @@ class Outcomes:
     ) -> Estimate[xr.DataArray]:
         """The chance that `above` < `output` < `below`, at `at` or else at every coordinate."""
         numbers = isinstance(above, Real) and isinstance(below, Real)
-        if not (numbers and above < below and np.isfinite([above, below]).any()):
+        if not (numbers and above < below and (above > -np.inf or below < np.inf)):
             raise InputError(
                 f"The chance is wanted above {above!r} and below {below!r}; give one threshold, "
                 "or two with the lower as above=."

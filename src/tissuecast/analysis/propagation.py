@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
 from tissuecast.analysis import finished, models, pilot, scrambles
 from tissuecast.analysis.ledger import Ledger
@@ -15,9 +14,9 @@ from tissuecast.analysis.models import Model, Running, SurrogateLike
 from tissuecast.analysis.outcomes import Outcomes, Sample
 from tissuecast.analysis.scrambles import SCRAMBLES
 from tissuecast.core.ensemble import Ensemble
-from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.errors import InputError, require_room, require_whole
 from tissuecast.core.progress import Progress, silent
-from tissuecast.core.space import MOST_POINTS, Space
+from tissuecast.core.space import MOST_POINTS, Space, require_points
 
 MOST_VALUES = 100_000_000
 _SURROGATE_POINTS = 4096
@@ -62,6 +61,8 @@ def propagate(
         return _through_runs(given, (space, n, runs, budget, costs, repeats), seed)
     model, space = cast(Model | Sequence[Model], model), cast(Space, space)
     running = Running(workers, executor, store, progress)
+    if repeats is not None:
+        require_whole("repeats", repeats, 0, MOST_POINTS)
     if isinstance(model, Sequence) and not isinstance(model, str):
         if n is not None or (runs is None) == (budget is None):
             raise InputError(
@@ -73,7 +74,9 @@ def propagate(
             counts = pilot.split(cheap, costly, budget, costs)
             gaps = costly.gaps(pilot.REPEATS, unless_exact=True)
             return _through_two(cheap, costly, counts, repeats or len(gaps))
-        return _through_two(cheap, costly, pilot.checked_counts(runs, MOST_POINTS), repeats or 0)
+        counts = pilot.checked_counts(runs, MOST_POINTS)
+        require_points(max(counts), len(space))
+        return _through_two(cheap, costly, counts, repeats or 0)
     models.check(model, space)
     if not (runs is None and budget is None and costs is None):
         raise InputError(
@@ -83,7 +86,7 @@ def propagate(
         n = _SURROGATE_POINTS if isinstance(model, SurrogateLike) else _SIMULATOR_POINTS
     require_whole("n", n, scrambles.FEWEST_POINTS, MOST_POINTS)
     if isinstance(model, SurrogateLike):
-        return _through_surrogate(model, scrambles.points(space, n, seed), seed, progress)
+        return _through_surrogate(model, space, n, seed, progress)
     return _through_simulator(Ledger(model, space, seed, running), n, repeats)
 
 
@@ -98,15 +101,11 @@ def _through_runs(given: list[Any], unused: Sequence[object], seed: int) -> Outc
 
 
 def _through_surrogate(
-    surrogate: SurrogateLike, points: pd.DataFrame, seed: int, progress: Progress
+    surrogate: SurrogateLike, space: Space, n: int, seed: int, progress: Progress
 ) -> Outcomes:
-    n = len(points)
-    columns = models.predict(surrogate, points[:1]).columns
-    if n * len(columns) > MOST_VALUES:
-        raise InputError(
-            f"{n:,} points of {len(columns):,} values each are more than the limit of "
-            f"{MOST_VALUES:,} values. Lower n, or fit fewer outputs."
-        )
+    columns = models.predict(surrogate, scrambles.points(space, 1, seed)).columns
+    require_room(MOST_VALUES, "Lower n, or fit fewer outputs", points=n, output_values=len(columns))
+    points = scrambles.points(space, n, seed)
     answer = models.predict(surrogate, points, columns)
     noise_sd = answer.noise_sd
     scramble = np.arange(n) % SCRAMBLES

@@ -11,7 +11,7 @@ from scipy.stats import qmc
 
 from tissuecast.analysis.columns import Array, Rows
 from tissuecast.core.errors import require_seed
-from tissuecast.core.space import Space
+from tissuecast.core.space import Space, require_points
 
 SCRAMBLES = 8
 FEWEST_POINTS = 2 * SCRAMBLES
@@ -41,6 +41,7 @@ def _reversed(digits: NDArray[np.uint32]) -> NDArray[np.uint32]:
 
 def points(space: Space, n: int, seed: int) -> pd.DataFrame:
     """`unit_points` in `space`, indexed by `run`."""
+    require_points(n, len(space))
     return space.from_unit(unit_points(n, len(space), seed)).rename_axis("run")
 
 

@@ -1,6 +1,6 @@
 """Sobol indices: how much of each output's variance each input accounts for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +16,10 @@ from tissuecast.analysis.estimate import Estimate, labelled
 from tissuecast.analysis.models import Model, Running, SurrogateLike
 from tissuecast.analysis.scrambles import SCRAMBLES
 from tissuecast.analysis.variance_sums import VarianceSums
-from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.errors import InputError, require_type, require_whole
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.simulator import Simulator
-from tissuecast.core.space import MOST_POINTS, Space
+from tissuecast.core.space import MOST_POINTS, Space, require_points
 
 _USUAL_EVALUATIONS = 2**16
 _VALUES_AT_ONCE = 2**20
@@ -102,11 +102,13 @@ def sobol_indices(
     if n is None:
         n = int(np.clip(2 ** int(np.log2(_USUAL_EVALUATIONS / (len(members) + 2))), 1024, 8192))
     require_whole("n", n, 2 * scrambles.FEWEST_POINTS, MOST_POINTS // (len(members) + 2))
+    require_points(n * (len(members) + 2), len(space))
+    running = Running(workers, executor, store, progress)
     design = _Design(space, np.array(list(members.values())), n, seed)
     if isinstance(model, SurrogateLike):
         found = _of_surrogate(model, design, surrogate_error, seed, progress)
     else:
-        found = _of_simulator(model, design, seed, Running(workers, executor, store, progress))
+        found = _of_simulator(model, design, seed, running)
 
     value, sampling = found.sums.shares()
     parts = np.stack([value, sampling, found.surrogate_error + 0 * value])
@@ -235,11 +237,13 @@ def _members(space: Space, groups: Mapping[str, Sequence[str]]) -> dict[str, NDA
     """For each group, and each input outside them all, which of the space's inputs it holds."""
     if not isinstance(groups, Mapping):
         raise InputError(f'groups is {groups!r}; expected a mapping, such as {{"ab": ["a", "b"]}}.')
+    for name, group in groups.items():
+        require_type(f"The group {name!r}", group, Iterable, "a list of inputs")
     named = {
         name: [group] if isinstance(group, str) else list(group) for name, group in groups.items()
     }
     for name, group in named.items():
-        if not group or not set(group) <= set(space.names):
+        if not group or any(each not in space.names for each in group):
             raise InputError(
                 f"The group {name!r} is {group}; expected some of {', '.join(space.names)}."
             )

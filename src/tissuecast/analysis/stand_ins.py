@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from tissuecast.analysis.columns import Array
 from tissuecast.core.designs import farthest_first
-from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.errors import InputError, require_type, require_whole
 from tissuecast.core.space import MOST_POINTS
 from tissuecast.running.recording import Calls, Features, feature_row, from_named, to_named
 
@@ -84,6 +84,7 @@ def fit_stand_in(
     """
     if not isinstance(calls, Calls):
         raise InputError(f"The calls are {calls!r:.60}; expected what `record` returns.")
+    require_type("learn", learn, Callable, "a function of (features, results), such as fit_gp")
     named = to_named(calls.results)
     x, y = calls.features, np.hstack([each.reshape(len(calls), -1) for each in named.values()])
     if most is not None:

@@ -15,11 +15,12 @@ import numpy as np
 import xarray as xr
 
 from tissuecast.core.atomic import write_whole
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_type
 
 FORMAT = "tissuecast archive"
 VERSION = 1
 MOST_BYTES = 4 * 2**30
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, RuntimeError)
 # Each kind of archive, and the function that turns its content back into an object. A file
 # names only its kind, so it cannot choose the code that runs.
 KINDS = {
@@ -32,8 +33,11 @@ KINDS = {
 
 
 def save(path: str | os.PathLike[str], kind: str, content: Mapping[str, Any]) -> None:
-    """Write `content`, a tree of JSON values and numeric arrays, whole or not at all."""
-    path = Path(path)
+    """Write `content`, a tree of JSON values and numeric arrays, whole or not at all.
+
+    It replaces an earlier archive of this kind, and no other file.
+    """
+    path = _path(path)
     arrays: dict[str, xr.Variable] = {}
 
     def refer(array: np.ndarray) -> dict[str, str]:
@@ -49,6 +53,8 @@ def save(path: str | os.PathLike[str], kind: str, content: Mapping[str, Any]) ->
     checksums = {name: {"fletcher32": True} for name in arrays}
     image = xr.Dataset(arrays, attrs=attributes).to_netcdf(engine="h5netcdf", encoding=checksums)
     try:
+        if _holds_something_else(path, kind):
+            raise InputError(f"{path} exists and holds no saved {kind}. Choose another name.")
         write_whole(path, image)
     except OSError as error:
         raise InputError(
@@ -59,11 +65,12 @@ def save(path: str | os.PathLike[str], kind: str, content: Mapping[str, Any]) ->
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The model that its `save` method wrote to `path`."""
-    path = Path(path)
+    path = _path(path)
     if not path.is_file():
         raise InputError(f"{path} is not a file; expected a saved model, such as model.nc.")
     try:
-        with xr.open_dataset(path, engine="h5netcdf", phony_dims="sort") as file:
+        # An index would be read whole, before the file's size is known.
+        with _open(path) as file:
             kind = _kind(path, file)
             content = json.loads(
                 file.attrs["content"],
@@ -72,11 +79,31 @@ def load(path: str | os.PathLike[str]) -> Any:
         return pkgutil.resolve_name(KINDS[kind])(content)
     except InputError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, RuntimeError) as error:
+    except _UNREADABLE as error:
         raise InputError(
             f"{path} is damaged, unreadable or not a saved model; expected a file written by "
             "`tissuecast fit` or by a model's `save`. Copy or save it again."
         ) from error
+
+
+def _path(path: str | os.PathLike[str]) -> Path:
+    require_type("The path", path, str | os.PathLike, 'the name of a file, such as "model.nc"')
+    return Path(path)
+
+
+def _open(path: Path) -> xr.Dataset:
+    """Reads no array yet, so that a huge one can be refused."""
+    return xr.open_dataset(path, engine="h5netcdf", phony_dims="sort", create_default_indexes=False)
+
+
+def _holds_something_else(path: Path, kind: str) -> bool:
+    if not (path.is_file() and path.stat().st_size):
+        return False
+    try:
+        with _open(path) as file:
+            return bool(file.attrs.get("kind") != kind)
+    except _UNREADABLE:
+        return path.suffix != ".nc"  # A damaged archive may be saved again.
 
 
 def _kind(path: Path, file: xr.Dataset) -> str:

@@ -5,10 +5,11 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from scipy.stats import qmc
 
-from tissuecast.core.errors import require_seed
+from tissuecast.core.errors import require_seed, require_whole
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 
+_MOST_CHOSEN = 10_000
 _MOST_POLISHED = 1000
 _MOST_SWAPS = 300
 _PARTNERS = 16
@@ -40,6 +41,8 @@ def latin_hypercube(n: int, dimensions: int, seed: Seed) -> NDArray[np.float64]:
 
 def farthest_first(points: NDArray[np.float64], n: int) -> list[int]:
     """`n` rows: the most central, then each time the one farthest from all those chosen."""
+    require_whole("The number of points to choose", n, 1, _MOST_CHOSEN)
+    points = np.asfortranarray(points)  # NumPy is slow along a short last axis.
     chosen = [int(np.argmin(((points - points.mean(axis=0)) ** 2).sum(axis=1)))]
     gap = np.full(len(points), np.inf)
     while len(chosen) < n:

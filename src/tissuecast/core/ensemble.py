@@ -46,7 +46,10 @@ class Ensemble:
 
     def take(self, runs: ArrayLike) -> "Ensemble":
         """These successful runs, in this order and numbered afresh from 0. They may repeat."""
-        rows = self.inputs.index.get_indexer(pd.Index(np.ravel(runs)))
+        try:
+            rows = self.inputs.index.get_indexer(pd.Index(np.ravel(runs)))
+        except (TypeError, ValueError):
+            raise InputError(f"The runs are {runs!r:.60}; expected their numbers.") from None
         if (rows < 0).any():
             raise InputError(f"There is no successful run {np.ravel(runs)[rows < 0][0]}.")
         numbers = pd.RangeIndex(len(rows), name="run")

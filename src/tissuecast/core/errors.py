@@ -1,7 +1,8 @@
 """The errors that users meet."""
 
+import math
 from numbers import Integral
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 MOST_WORKERS = 1000
 
@@ -20,6 +21,19 @@ def require_whole(name: str, value: object, least: int, most: int) -> None:
         raise InputError(
             f"{name} is {value!r:.60}; expected a whole number from {least:,} to {most:,}."
         )
+
+
+def require_type(name: str, value: object, kind: Any, expected: str) -> None:
+    """Raise `InputError` unless the argument `name` is an instance of `kind`."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name} is {value!r:.60}; expected {expected}.")
+
+
+def require_room(most: int, remedy: str, **counts: int) -> None:
+    """Refuse `counts`, such as points and inputs, whose product is too many values to hold."""
+    if math.prod(map(int, counts.values())) > most:
+        sizes = " × ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
+        raise InputError(f"{sizes} is over the limit of {most:,} values. {remedy}.")
 
 
 def require_seed(seed: object) -> None:

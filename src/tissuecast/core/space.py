@@ -11,10 +11,11 @@ from scipy import stats
 
 from tissuecast.core import designs
 from tissuecast.core.designs import Seed
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_room, require_type, require_whole
 
 MOST_INPUTS = 200
 MOST_POINTS = 10_000_000
+_MOST_VALUES = 50_000_000
 # An unbounded distribution has no finite value on the faces of the unit cube.
 _INSIDE = 2.0**-53
 
@@ -27,6 +28,7 @@ class Space:
     """
 
     def __init__(self, inputs: Mapping[str, Any] | None = None, /, **named: Any) -> None:
+        require_type("The first argument", inputs, Mapping | None, "named inputs: Space(a=(0, 1))")
         given = {**(inputs or {}), **named}
         if not 1 <= len(given) <= MOST_INPUTS:
             raise InputError(
@@ -69,17 +71,21 @@ class Space:
 
     def latin_hypercube(self, n: int, *, seed: Seed = 0) -> pd.DataFrame:
         """`n` well-spread points, with one in each of `n` equally likely slices of each input."""
-        return self.from_unit(designs.latin_hypercube(_count(n), len(self), seed))
+        require_points(n, len(self))
+        return self.from_unit(designs.latin_hypercube(n, len(self), seed))
 
     def sobol(self, n: int, *, seed: Seed = 0) -> pd.DataFrame:
         """The first `n` points of a scrambled Sobol sequence. A longer one starts with these."""
-        return self.from_unit(designs.sobol(_count(n), len(self), seed))
+        require_points(n, len(self))
+        return self.from_unit(designs.sobol(n, len(self), seed))
 
     def subset(self, design: pd.DataFrame, n: int) -> pd.DataFrame:
         """`n` well-spread rows of `design`, with their index. A larger subset starts with these."""
-        if _count(n) > len(design):
+        unit = self.to_unit(design)
+        require_points(n, len(self))
+        if n > len(design):
             raise InputError(f"A design of {len(design)} points has no subset of {n}.")
-        return design.iloc[designs.farthest_first(self.to_unit(design), n)]
+        return design.iloc[designs.farthest_first(unit, n)]
 
     def from_unit(self, u: ArrayLike) -> pd.DataFrame:
         """Points of the unit cube, shape (n, inputs), as points of this space."""
@@ -92,6 +98,7 @@ class Space:
 
         For independent, continuous inputs this undoes `from_unit`.
         """
+        require_type("The table of points", points, pd.DataFrame | Mapping, "a DataFrame")
         if missing := [name for name in self.names if name not in points]:
             raise InputError(
                 f"The points have no column {missing[0]!r}; expected {', '.join(self.names)}."
@@ -101,7 +108,10 @@ class Space:
         )
 
     def _cube(self, u: ArrayLike) -> NDArray[np.float64]:
-        cube = np.asarray(u, dtype=float)
+        try:
+            cube = np.asarray(u, dtype=float)
+        except (TypeError, ValueError):
+            raise InputError(f"The points are {u!r:.60}; expected an array of numbers.") from None
         if cube.ndim != 2 or cube.shape[1] != len(self):
             raise InputError(f"The points have shape {cube.shape}; expected (n, {len(self)}).")
         if not np.all((cube >= 0) & (cube <= 1)):
@@ -141,6 +151,12 @@ class _Empirical:
 
     def cdf(self, x: ArrayLike) -> NDArray[np.float64]:
         return np.searchsorted(self._sorted, np.asarray(x), side="right") / len(self._sorted)
+
+
+def require_points(n: int, inputs: int) -> None:
+    """Refuse a number of points that no design of so many inputs can have."""
+    require_whole("The number of points", n, 1, MOST_POINTS)
+    require_room(_MOST_VALUES, "Ask for fewer points", points=n, inputs=inputs)
 
 
 def numeric_points(table: pd.DataFrame, what: str) -> NDArray[np.float64]:
@@ -184,11 +200,3 @@ def _distribution(name: str, value: Any) -> Any:
             f"{name} runs from {low:g} to {high:g}; expected finite limits with the lower first."
         )
     return stats.uniform(low, width)
-
-
-def _count(n: int) -> int:
-    if not (isinstance(n, int | np.integer) and 1 <= n <= MOST_POINTS):
-        raise InputError(
-            f"The number of points is {n!r}; expected a whole number from 1 to {MOST_POINTS:,}."
-        )
-    return int(n)

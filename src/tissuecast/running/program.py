@@ -5,18 +5,23 @@ import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import MOST_WORKERS, InputError, require_type, require_whole
+from tissuecast.core.limits import Limit
 from tissuecast.running.fingerprints import digest
 from tissuecast.running.recipe import Recipe
 from tissuecast.running.solves import Solves
 
 _BUILT_IN = ("seed", "cores")
+_MOST_RETRIES = 20
+_TIMEOUT = Limit(1e-3, 365 * 86400, "It is in seconds, and at most a year")
+_RETRY_WAIT = Limit(0, 86400, "It is in seconds, and at most a day")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,14 +51,17 @@ class Program:
     keep: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        for key in ("templates", "copy", "retry_on", "keep"):
-            if isinstance(getattr(self, key), str):
-                raise InputError(f'{key} must be a list, as in ["{getattr(self, key)}"].')
+        self._check_types()
+        require_whole("cores", self.cores, 1, MOST_WORKERS)
+        require_whole("retries", self.retries, 0, _MOST_RETRIES)
+        _RETRY_WAIT.require("retry_wait", self.retry_wait)
+        if self.at_once is not None:
+            require_whole("at_once", self.at_once, 1, MOST_WORKERS)
+        if self.timeout is not None:
+            _TIMEOUT.require("timeout", self.timeout)
         for name in self.output_files:
             if Path(name).is_absolute() or ".." in Path(name).parts or not Path(name).name:
                 raise InputError(f'outputs names "{name}"; expected a file in the run\'s folder.')
-        if min(self.cores, self.retries + 1, 1 if self.at_once is None else self.at_once) < 1:
-            raise InputError("cores and at_once must be 1 or more, and retries 0 or more.")
         try:
             re.compile(self.success_pattern or "")
         except (re.error, OverflowError, RecursionError) as error:
@@ -64,6 +72,24 @@ class Program:
             self.names()
         except OSError as error:
             raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
+
+    def _check_types(self) -> None:
+        lists = {key: getattr(self, key) for key in ("templates", "copy", "retry_on")}
+        lists["keep"] = self.keep or ()
+        lists["outputs"] = () if isinstance(self.outputs, str) else self.outputs
+        for key, names in lists.items():
+            if isinstance(names, str):
+                raise InputError(f'{key} must be a list, as in ["{names}"].')
+            require_type(key, names, Collection, "a list")
+            for name in names:
+                require_type(f"An entry of {key}", name, str | PathLike, "text")
+        for key in ("success", "success_pattern"):
+            require_type(key, getattr(self, key), str | None, "text")
+        for key in ("constants", "environment"):
+            require_type(key, getattr(self, key), Mapping, "a mapping of names to values")
+        for name, value in self.environment.items():
+            require_type(f"The variable {name}", value, str | PathLike, "text")
+        require_type("folder", self.folder, str | PathLike, "the name of a folder")
 
     @cached_property
     def recipe(self) -> Recipe:

@@ -28,7 +28,8 @@ class Commands:
     def __init__(
         self, key: str, commands: Sequence[Sequence[str]], folder: Path, local: Collection[str]
     ) -> None:
-        if any(isinstance(command, str) or not command for command in commands):
+        listed = isinstance(commands, list | tuple)
+        if not (listed and all(isinstance(each, list | tuple) and each for each in commands)):
             raise InputError(
                 f'{key} must be a list of commands, each a list of words: [["ccx", "-i", "job"]].'
             )

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from tissuecast.core.errors import InputError, RunFailed
+from tissuecast.core.errors import InputError, RunFailed, require_type
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.simulator import Simulator
 from tissuecast.running.batch import Failure
@@ -85,6 +85,7 @@ def record(
         seed, workers, executor, store, version: As in `run`.
     """
     part(simulator, name)
+    require_type("features", features, Callable, "a function of the sub-model's arguments")
     recorder, runs = _Recorder(simulator, name, features), plan(design, seed, 1)
     kept: dict[int, dict[str, Array]] = {}
     reasons: dict[int, str] = {}

@@ -1,7 +1,8 @@
 """Runs a simulator over a design."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from os import PathLike
 from pathlib import Path
 
 import loky
@@ -13,13 +14,15 @@ from tissuecast.core.ensemble import Ensemble
 from tissuecast.core.errors import (
     MOST_WORKERS,
     InputError,
+    require_room,
     require_seed,
+    require_type,
     require_whole,
     require_workers,
 )
 from tissuecast.core.progress import Progress, silent
 from tissuecast.core.simulator import Simulator
-from tissuecast.core.space import MOST_POINTS, numeric_points
+from tissuecast.core.space import MOST_POINTS, numeric_points, require_points
 from tissuecast.running.assembly import assemble
 from tissuecast.running.batch import LAST_POINT, Batch, Failure, Runs, identities
 from tissuecast.running.curves import checked_times
@@ -30,6 +33,9 @@ from tissuecast.running.pool import Pool
 from tissuecast.running.program import Program
 from tissuecast.running.solves import Solves
 from tissuecast.running.store import Store
+
+MOST_OUTPUT_VALUES = 250_000_000
+_FEWER = "Make fewer runs at a time, or keep fewer values of each"
 
 
 def run(
@@ -67,6 +73,8 @@ def run(
             are brought to times that all complete ones span.
     """
     runs, grid = plan(design, seed, replicates), checked_times(times)
+    if grid is not None:
+        require_room(MOST_OUTPUT_VALUES, _FEWER, runs=len(runs), times=len(grid))
     batches = finish(simulator, runs, workers, executor, store, version, retry_failed, progress)
     return assemble(runs, batches, grid)
 
@@ -82,8 +90,8 @@ def finish(
     progress: Progress,
 ) -> list[Batch]:
     """Each of `runs` once and in no order, from the store or newly made."""
-    if not callable(simulator):
-        raise InputError(f"The simulator is {simulator!r:.60}; expected a function (inputs, rng).")
+    require_type("The simulator", simulator, Callable, "a function (inputs, rng)")
+    check_options(workers, executor, store, progress)
     slots = slots_for(simulator, workers, local=executor is None)
     if isinstance(simulator, Program):
         simulator.check_inputs(runs.names)
@@ -96,6 +104,8 @@ def finish(
         nonlocal done
         if kept is not None and finished:
             kept.add(finished)
+        most = max((batch.values.shape[1] for batch in finished), default=0)
+        require_room(MOST_OUTPUT_VALUES, _FEWER, runs=len(runs), output_values=most)
         batches.extend(finished)
         done += sum(map(len, finished))
         progress("runs", done, len(runs))
@@ -115,6 +125,16 @@ def finish(
             if kept and len(pending) and not (version or isinstance(simulator, Solves)):
                 kept.also_known_as(fingerprint(simulator))
     return batches
+
+
+def check_options(workers: object, executor: object, store: object, progress: object) -> None:
+    """The options that every function which makes runs shares with `run`."""
+    require_workers(workers)
+    if executor is not None:
+        submit = getattr(executor, "submit", executor)
+        require_type("executor", submit, Callable, "one like those of concurrent.futures")
+    require_type("store", store, str | PathLike | None, "the name of a folder")
+    require_type("progress", progress, Callable, "a function (stage, done, total)")
 
 
 def slots_for(simulator: Simulator, workers: int | None, local: bool) -> int:
@@ -165,6 +185,7 @@ def plan(design: pd.DataFrame, seed: int, replicates: int) -> Runs:
         raise InputError(f"An input is named {min(taken)}, which ensembles use; rename it.")
     require_seed(seed)
     require_whole("replicates", replicates, 1, max(1, MOST_POINTS // len(design)))
+    require_points(len(design) * replicates, inputs.shape[1])
     index = design.index
     numbered = (
         index.dtype.kind in "iu"

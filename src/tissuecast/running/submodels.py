@@ -68,7 +68,7 @@ def part(simulator: Simulator, name: str) -> Any:
     else:
         held = {key: getattr(simulator, key) for key in getattr(simulator, "__dict__", ())}
     parts = {key: value for key, value in held.items() if _is_part(value)}
-    if name not in parts:
+    if not isinstance(name, str) or name not in parts:
         raise InputError(
             f"The simulator has no sub-model {name!r}; it has {', '.join(parts) or 'none'}. Make "
             f"it an attribute, or a keyword with a default: def model(inputs, rng, {name}=...)."

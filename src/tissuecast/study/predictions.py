@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from scipy import special
 
 from tissuecast.core import archive
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_room
 from tissuecast.core.progress import Progress, silent
 from tissuecast.surrogates.surrogate import Surrogate
 
-MOST_VALUES = 10_000_000
+MOST_VALUES = 2_000_000
 _BLOCK = 5000
 _REACH = float(special.ndtri(0.975))
 
@@ -84,11 +84,8 @@ def predict_points(
     surrogate: Surrogate, points: pd.DataFrame, progress: Progress = silent
 ) -> Predictions:
     labels, noise_sd = _columns(surrogate, points[:1])
-    if len(points) * len(labels) > MOST_VALUES:
-        raise InputError(
-            f"{len(points):,} points of {len(labels):,} values each are over the limit of "
-            f"{MOST_VALUES:,} values. Split the table of points."
-        )
+    remedy = "Split the table of points"
+    require_room(MOST_VALUES, remedy, points=len(points), output_values=len(labels))
     parts = []
     for start in range(0, len(points), _BLOCK):
         parts.append(surrogate.predict(points[start : start + _BLOCK]))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tissuecast.core.ensemble import Ensemble
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_room
 from tissuecast.surrogates.grouping import column_groups
 from tissuecast.surrogates.results import Check, Prediction
 from tissuecast.surrogates.selection import MOST_NONLINEAR_ENTRIES, Checked, fit_level
@@ -17,6 +17,7 @@ from tissuecast.surrogates.tuning import KERNELS
 
 METHODS = ("auto", "ar1", "nargp")
 MOST_LEVELS = 10
+_MOST_MATRIX_ENTRIES = 400_000_000
 _NOTED_SCATTER = 0.05
 
 
@@ -81,7 +82,14 @@ def fit_multifidelity(
     centre, groups = costly.y[0].copy(), []
     held_mean, held_sd = costly.y.copy(), np.zeros_like(costly.y)
     with blas_threads(max(counts)):
-        for columns in column_groups(trainings, inputs, outputs):
+        alike = column_groups(trainings, inputs, outputs)
+        require_room(
+            _MOST_MATRIX_ENTRIES,
+            "Fit fewer runs, or fewer outputs at a time",
+            kernels=len(alike),
+            pairs_of_runs=sum(count**2 for count in counts),
+        )
+        for columns in alike:
             fitted: list[Checked] = []
             for training in cheaper:
                 runs, _, spread = training.standardised(inputs, columns)
@@ -107,5 +115,5 @@ def _scatter_note(groups: Sequence[Group]) -> tuple[str, ...]:
     return (
         f"The costly runs scatter about a smooth function by up to {max(shares):.0%} of their "
         "standard deviation, which is counted in the surrogate's error. If the simulator is "
-        "random, repeat some runs or pass noise='learn'.",
+        "random, repeat some runs, or say that it is noisy.",
     )

@@ -12,7 +12,7 @@ import pandas as pd
 
 from tissuecast.core import archive
 from tissuecast.core.designs import Seed, seeded
-from tissuecast.core.errors import InputError, require_whole
+from tissuecast.core.errors import require_room, require_whole
 from tissuecast.surrogates.inputs import Inputs
 from tissuecast.surrogates.kernel import Array, Kernel
 from tissuecast.surrogates.level import Level
@@ -21,7 +21,7 @@ from tissuecast.surrogates.results import Check, Prediction
 from tissuecast.surrogates.runs import Index, Runs
 from tissuecast.surrogates.threads import blas_threads
 
-MOST_RESULT_VALUES = 1_000_000_000
+MOST_RESULT_VALUES = 200_000_000
 MOST_DRAWS = 1_000_000
 _BLOCK_VALUES = 2**18
 
@@ -113,7 +113,7 @@ class Surrogate:
     def predict(self, x: Any) -> Prediction:
         """The mean and its uncertainty at `x`: a DataFrame, a mapping or an array (n, inputs)."""
         points, index = self._inputs.read(x)
-        self._require_room(len(points))
+        self._require_room(points=len(points))
         mean, sd = np.zeros((2, len(points), len(self._centre)))
         box = self._inputs.in_box(points)
         with blas_threads(max(self.run_counts)):
@@ -136,7 +136,7 @@ class Surrogate:
         """
         points, index = self._inputs.read(x)
         require_whole("The number of draws", n, 1, MOST_DRAWS)
-        self._require_room(n * len(points))
+        self._require_room(draws=n, points=len(points))
         rng = seeded(seed)
         draws = np.zeros((n, len(points), len(self._centre)))
         box = self._inputs.in_box(points)
@@ -150,12 +150,9 @@ class Surrogate:
         draws += self._centre
         return self._outputs.wrap(draws, index, ("draw", "run"))
 
-    def _require_room(self, rows: int) -> None:
-        if (values := rows * len(self._centre)) > MOST_RESULT_VALUES:
-            raise InputError(
-                f"The result would hold {values:,} values; the limit is {MOST_RESULT_VALUES:,}. "
-                "Ask for fewer points or draws at a time."
-            )
+    def _require_room(self, **counts: int) -> None:
+        remedy = "Ask for fewer at a time"
+        require_room(MOST_RESULT_VALUES, remedy, **counts, output_values=len(self._centre))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one netCDF file, which `tissuecast.load` reads."""
