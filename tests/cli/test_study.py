@@ -202,3 +202,12 @@ def test_bad_input_exits_2_with_the_cause(command, line, message):
     tables()
     Path("gap.csv").write_text("a,y\n0,1\n1,nan\n2,3\n3,4\n")
     assert message in command(line, status=2)
+
+
+def test_a_yes_or_no_output_stays_between_0_and_1(command):
+    write("return {'broke': x['a'] > 0.7}")
+    summary = command("study s.toml")
+    broke = summary["outputs"]["broke"]
+    assert (broke["low"], broke["high"]) == (0, 1)
+    assert broke["mean"] == pytest.approx(0.3, abs=0.05)
+    assert ["0 or 1" in note for note in summary["notes"]] == [True]

@@ -21,8 +21,8 @@ from tissuecast.core.simulator import Simulator
 from tissuecast.core.space import Space
 from tissuecast.running.runner import check_options, run
 
-# The far tails of an unbounded input lie outside any design. So few points move no 95% range.
-_USUAL_OUTSIDE = 0.025
+# The far tails of an unbounded input lie outside any design. A 95% range leaves out as many.
+_USUAL_OUTSIDE = 0.05
 
 
 @runtime_checkable

@@ -46,7 +46,12 @@ def _print_run(run: dict[str, Any]) -> None:
     for name, value in (run["coordinates"] | run["outputs"]).items():
         shown = [v if isinstance(v, str) else f"{v:.6g}" for v in np.ravel(value).tolist()]
         count = f" ({len(shown)} values)" if np.ndim(value) else ""
-        rows.append([name, ", ".join([*shown[:3], "…", shown[-1]] if shown[5:] else shown) + count])
+        rows.append(
+            [
+                words.axis(name),
+                ", ".join([*shown[:3], "…", shown[-1]] if shown[5:] else shown) + count,
+            ]
+        )
     print_table(["Output", "Value"], rows)
     print_text()
 

@@ -69,7 +69,6 @@ def load(path: str | os.PathLike[str]) -> Any:
     if not path.is_file():
         raise InputError(f"{path} is not a file; expected a saved model, such as model.nc.")
     try:
-        # An index would be read whole, before the file's size is known.
         with _open(path) as file:
             kind = _kind(path, file)
             content = json.loads(
@@ -92,7 +91,7 @@ def _path(path: str | os.PathLike[str]) -> Path:
 
 
 def _open(path: Path) -> xr.Dataset:
-    """Reads no array yet, so that a huge one can be refused."""
+    # An index would be read whole, before the file's size is known.
     return xr.open_dataset(path, engine="h5netcdf", phony_dims="sort", create_default_indexes=False)
 
 

@@ -10,7 +10,7 @@ import xarray as xr
 from tissuecast.analysis.outcomes import Outcomes
 from tissuecast.core.ensemble import Ensemble
 from tissuecast.report.page import COLOURS, INK, MUTED, add_band, label, new_figure, tint
-from tissuecast.report.study_words import last
+from tissuecast.report.study_words import axis, last
 from tissuecast.study.findings import end_of
 from tissuecast.surrogates.surrogate import Surrogate
 
@@ -35,7 +35,7 @@ def spread(outcomes: Outcomes, name: str, output: Mapping[str, Any]) -> go.Figur
     along = max(mean.dims, key=mean.sizes.__getitem__)
     others = {dim: -1 for dim in mean.dims if dim != along}
     places = [label(v) if isinstance(v, str) else v for v in mean[along].values.tolist()]
-    figure = _axes(str(along), name)
+    figure = _axes(axis(along), name)
     add_band(figure, places, low.isel(others), high.isel(others), _MAIN)
     return figure.add_scatter(
         x=places, y=mean.isel(others).values, mode="lines", line_color=_MAIN, name=""

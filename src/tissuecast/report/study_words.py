@@ -1,6 +1,7 @@
 """The figures and sentences that a study's report and its printed table share."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -52,8 +53,15 @@ def last(values: Any) -> float:
     return float(np.ravel(values)[-1])
 
 
+def axis(dim: object) -> str:
+    """A dimension's name. That of a plain array was made up when it was run."""
+    return re.sub(r".+_dim_\d+$", "index", str(dim))
+
+
 def at(place: Mapping[str, Any]) -> str:
-    parts = (f"{dim} {v if isinstance(v, str) else format(v, 'g')}" for dim, v in place.items())
+    parts = (
+        f"{axis(dim)} {v if isinstance(v, str) else format(v, 'g')}" for dim, v in place.items()
+    )
     return f" at {', '.join(parts)}" if place else ""
 
 

@@ -33,12 +33,16 @@ _POOR_ERROR_OVER_SD = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """`chances` follows the study's. Each is at the last value of any coordinate not given."""
+    """`chances` follows the study's. Each is at the last value of any coordinate not given.
+
+    `yes_or_no` names the outputs that are 0 in some runs and 1 in all others.
+    """
 
     surrogate: Surrogate
     outcomes: Outcomes
     sensitivity: Sensitivity
     chances: tuple[Estimate[xr.DataArray], ...]
+    yes_or_no: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,14 +99,22 @@ def analyse(study: Study, ensembles: Sequence[Ensemble], progress: Progress = si
     chances = tuple(_chance(outcomes, chance) for chance in study.chances)
     errors = surrogate.check.table["rmse_over_sd"]
     noisy = [name for name, own in outcomes.variance.sel(source="simulator").items() if own.any()]
-    if poor := errors.index[errors > _POOR_ERROR_OVER_SD].difference(noisy).tolist():
+    binary = [
+        str(k) for k, own in levels[-1].outputs.items() if np.array_equal(np.unique(own), [0, 1])
+    ]
+    notes += [
+        f"{name} is only ever 0 or 1, so its mean is a rough chance of 1. For a better one, return "
+        "the quantity that decides it, and ask for a [[chance]]."
+        for name in binary
+    ]
+    if poor := errors.index[errors > _POOR_ERROR_OVER_SD].difference(noisy + binary).tolist():
         notes.append(
             f"The surrogate is poor for {', '.join(poor)}: its checked error is over "
             f"{_POOR_ERROR_OVER_SD:.0%} of the runs' SD. Raise runs; if the simulator has "
             "randomness of its own, set noisy = true."
         )
     notes += outcomes.notes
-    answers = Answers(surrogate, outcomes, sensitivity, chances)
+    answers = Answers(surrogate, outcomes, sensitivity, chances, tuple(binary))
     return Findings(study, tuple(ensembles), answers, tuple(notes))
 
 

@@ -76,6 +76,11 @@ def _of_outputs(answers: Answers) -> dict[str, Any]:
     outcomes, sensitivity = answers.outcomes, answers.sensitivity
     low, high = outcomes.interval(0.95)
     error = outcomes.mean_estimate.confidence_interval()
+    means = outcomes.mean.copy()
+    for name in answers.yes_or_no:  # A smooth surrogate overshoots a jump.
+        for statistic in (means, *error):
+            statistic[name] = statistic[name].clip(0, 1)
+        low[name], high[name] = (means[name] > 0.975) * 1.0, (means[name] > 0.025) * 1.0
     first, total = (_by_input(e) for e in (sensitivity.first_estimate, sensitivity.total_estimate))
     return {
         str(name): {
@@ -89,7 +94,7 @@ def _of_outputs(answers: Answers) -> dict[str, Any]:
             "sobol_first": first[name],
             "sobol_total": total[name],
         }
-        for name, mean in outcomes.mean.items()
+        for name, mean in means.items()
     }
 
 
