@@ -263,6 +263,7 @@ def test_a_workbooks_times_and_percentages_are_the_numbers_that_they_show(folder
     spans = [timedelta(seconds=each) for each in TIMES]
     for cells in (spans, [datetime(2027, 3, 1, 9) + span for span in spans]):
         assert read(folder, "times", xlsx([["Time"], *zip(cells)])) == [TIMES]
+    assert read(folder, "times", lines("time / 0:00:05 / 0:01:05")) == [[5, 65]]
 
     def as_percentages(book):
         for cell in book.active["C"]:

@@ -43,7 +43,8 @@ def read_times(path: str | PathLike[str] | Upload) -> NDArray[np.float64]:
     found = _time_columns(table)
     header = found[0] if len(found) == 1 else table.column("time_s")
     clocks = [time_of_day(str(cell)) for cell in table.columns[header]]
-    if None in clocks:
+    first = cells.clock(str(table.columns[header][0]))
+    if None in clocks or (first is not None and first < 3600):  # The latter is a stopwatch's.
         return table.numbers(header, units=SECONDS, meaning="the frame's time in seconds")
     seconds = np.unwrap(np.array(clocks, float), period=DAY_S)
     return (seconds - seconds[0]).round(6)
