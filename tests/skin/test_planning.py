@@ -97,6 +97,14 @@ def test_an_expander_that_is_too_small_gets_no_fills_but_a_size_that_would_do():
     assert verdicts == ["Too small", "Too small", "A plan exists"]
 
 
+def test_a_volume_that_was_only_tried_is_still_called_outside_the_evidence(monkeypatch):
+    monkeypatch.setattr("tissuecast.skin.planning.large_enough", lambda *_: None)
+    large = skin.Round(100, nominal_ml=260)
+    found = plan(case_of(900, expander=large, protocol=skin.Protocol([0], [240])))
+    assert found.obstacle == "size"
+    assert "outside the evidence: a volume over 250 ml" in words.headline(found)
+
+
 def test_expanders_share_their_visits_and_a_removed_one_only_adds_its_gain():
     first = case_of(3).placements[0]
     small = skin.Round(40, nominal_ml=22)

@@ -55,7 +55,7 @@ def headline(plan: Plan) -> str:
         claim = f"{none} on the possible days: it would take until day {schedule.removal_day:g}"
     else:
         claim = f"{none} when it is checked with the finite-element model"
-    return first_sentence(claim, plan.planned_case or plan.case, plan.fit)
+    return first_sentence(claim, schedule.case, plan.fit)
 
 
 def warnings(plan: Plan) -> list[str]:
@@ -82,6 +82,12 @@ def details(plan: Plan) -> list[str]:
         "fill also stays under the peak that a published protocol for the lower face would give "
         "in the same tissue."
     )
+    if slowed := (plan.larger or plan.schedule).slowed_by_margin:
+        found.append(
+            "That limit holds the fills back, and is tightest where the free margin is wide, as it "
+            f"may be for {listed(slowed)}. If the margin is known to be narrow, or tape "
+            "measurements show it, larger steps are allowed."
+        )
     return [*found, NO_RACE] if plan.found else found
 
 
@@ -122,7 +128,8 @@ def candidate_table(plan: Plan) -> Table:
         rows.append(
             [
                 title + (" (in place)" if schedule is plan.schedule else ""),
-                _OBSTACLES[obstacle],
+                _OBSTACLES[obstacle]
+                + ", outside the evidence" * bool(schedule.case.outside_evidence),
                 *([str(schedule.fills), f"Day {schedule.removal_day:g}"] if reached else "––"),
                 *("–––" if unsafe else [f"{volume:g} ml", gain, chance(schedule.chance_of_cover)]),
             ]
@@ -143,9 +150,14 @@ def _instead(plan: Plan) -> str:
     return (
         f"What would do, if put in today: {_sizes(plan.larger)}. With removal on day "
         f"{plan.larger.removal_day:g}, the chance of cover in this model would be "
-        f"{chance(plan.larger.chance_of_cover)}. Enter the nearest size from the catalogue, and "
-        "plan again."
+        f"{chance(plan.larger.chance_of_cover)}{_outside(plan.larger)}. Enter the nearest size "
+        "from the catalogue, and plan again."
     )
+
+
+def _outside(schedule: Schedule) -> str:
+    reasons = schedule.case.outside_evidence
+    return f", outside the evidence: {'; '.join(reasons)}" if reasons else ""
 
 
 def _sizes(schedule: Schedule) -> str:

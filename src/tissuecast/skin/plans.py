@@ -10,7 +10,6 @@ from scipy import special
 from tissuecast.skin.case import Case
 from tissuecast.skin.case_file import SIZES, shape_of
 from tissuecast.skin.schedules import Goal, Schedule
-from tissuecast.skin.trials import continued
 from tissuecast.skin.visit_fit import VisitFit
 
 OVERRIDE = "Blanching, pain or a thinning flap overrides any plan."
@@ -87,8 +86,7 @@ class Plan:
     @property
     def planned_case(self) -> Case | None:
         """The case with the planned fills and the day of removal, to forecast or to save."""
-        trial, removal = self.schedule.trial, self.schedule.removal
-        return continued(self.case, *trial.until(removal)) if self.found else None
+        return self.schedule.case if self.found else None
 
     def to_dict(self) -> dict[str, Any]:
         """The plan as plain data. Without one, no fills are listed."""
@@ -103,7 +101,6 @@ class Plan:
             "today": self.goal.today,
             "safety": asdict(self.goal.safety),
             "visits": self.fit.to_dict() if self.fit else None,
-            "outside_evidence": list((self.planned_case or self.case).outside_evidence),
             "prior": self.goal.prior,
             "seed": self.seed,
         }
@@ -142,4 +139,5 @@ def _summary(schedule: Schedule, obstacle: str | None) -> dict[str, Any]:
         "chance_of_cover": schedule.chance_of_cover,
         "chance_within_limit": schedule.chance_within_limit,
         "expanders": expanders,
+        "outside_evidence": list(schedule.case.outside_evidence),
     }

@@ -15,10 +15,11 @@ import numpy as np
 from tissuecast.core.space import Space
 from tissuecast.skin.case import Case, Placement
 from tissuecast.skin.model.protocol import LAST_DAY
+from tissuecast.skin.patient import labelled
 from tissuecast.skin.prior import Prior
 from tissuecast.skin.safety import LEAST_SAFE_SHARE, Safety, tenths
 from tissuecast.skin.simulations import Simulations
-from tissuecast.skin.trials import Fills, Trial, emulated
+from tissuecast.skin.trials import Fills, Trial, continued, emulated
 
 Obstacle = Literal["size", "stretch", "days"]
 Allowance = Callable[[int, float], float]
@@ -28,6 +29,7 @@ MOST_VISITS = 52
 _HOLDS = 3
 """Visits after the last fill that are tried for removal. Growth has all but ended by then."""
 
+_WIDE_MARGIN_MM = 20
 _MOST_ROUNDS = 5
 _SPARE = 0.005
 _QUANTILES = np.array([0.1, 0.25, 0.5, 1, 2])
@@ -92,9 +94,31 @@ class Schedule:
         return float(self.trial.keeps[:, self.removal].mean())
 
     @property
+    def case(self) -> Case:
+        """With these fills, and the day of removal."""
+        return continued(self.trial.case, *self.trial.until(self.removal))
+
+    @property
     def placements(self) -> list[Placement]:
         """The expanders that it fills."""
         return being_filled(self.trial.case)
+
+    @property
+    def slowed_by_margin(self) -> list[str]:
+        """If the limit on stretch costs visits: the expanders whose unknown margin may be wide.
+
+        Under a wide margin the small reference expander barely stretches the skin.
+        """
+        if self.obstacle != "stretch" and self.visits <= (self.fewest_visits or self.visits):
+            return []
+        margins = {
+            p.name: self.trial.points.get(labelled("margin_mm", p.name)) for p in self.placements
+        }
+        return [
+            name
+            for name, each in margins.items()
+            if each is not None and each.quantile(LEAST_SAFE_SHARE) > _WIDE_MARGIN_MM
+        ]
 
     def gain_cm2(self, expander: str) -> dict[str, float]:
         """One expander's gain over its base at removal: its mean, and the range that holds 95%."""

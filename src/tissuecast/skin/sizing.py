@@ -73,8 +73,9 @@ def large_enough(
     first = bisect.bisect_left(sizes, True, key=covers)
     for others in sizes[first : first + _MOST_SEARCHES]:
         changed, space = exchanged(case, others, goal, fit, work.seed)
-        if (schedule := search(changed, goal, space, work)).obstacle in (None, "days"):
-            return schedule
+        if (schedule := search(changed, goal, space, work)).obstacle != "size":
+            # A wider expander may have a wider margin, which only tightens the limit on stretch.
+            return None if schedule.obstacle == "stretch" else schedule
     return None
 
 
