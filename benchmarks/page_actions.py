@@ -1,5 +1,6 @@
 """What `benchmarks.page` does on the page, in parts that can each be run alone."""
 
+import sys
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +27,7 @@ WAIT = """selector => new Promise((resolve, reject) => {
     watcher.disconnect();
   }
   watcher.observe(document.body, {subtree: true, childList: true, attributes: true});
+  setTimeout(() => reject(new Error(`${selector} never came.`)), 600_000);
   look();
 })"""
 PASTE = """(cell, text) => {
@@ -45,7 +47,8 @@ class Stopwatch:
     size: str = ""
 
     def note(self, name, start):
-        self.seconds[name, self.size][self.scale].append(time.perf_counter() - start)
+        self.seconds[name, self.size][self.scale].append(taken := time.perf_counter() - start)
+        print(f"{taken:6.2f} s  {name}, at ×{self.scale}", file=sys.stderr)
 
     def time(self, name, action, until=NOW):
         """`until` is a selector, or one for each of several stages by their names."""
@@ -157,7 +160,7 @@ def forecasts(watch, address):
         text = case_text(watch.scale).replace("width_mm = 38", f"width_mm = 3{age}.5")
         watch.following("Open a case", partial(watch.open, text))
     last_fill = watch.field("volume_ml")
-    for volume in watch.turns("Edit a fill: forecast", ("53", "52")):
+    for volume in watch.turns("Edit a fill: forecast", ("53", "52.5")):
         watch.following("Edit a fill", partial(last_fill.fill, volume))
     for tape, area in (("72", "6.5"), ("71", "6")):
         watch.time("Edit a visit: forecast", partial(watch.field("tape_mm").fill, tape), FORECAST)

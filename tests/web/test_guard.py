@@ -90,7 +90,7 @@ def test_a_case_file_cannot_name_a_file_on_the_disk(client, key, relative, tmp_p
     named = secret.name if relative else secret.as_posix()
     case = f'[[expander]]\ndiameter_mm = 40\n{fills}{key} = "{named}"'
     answer = client.ask("skin/open", files=client.files({str(tmp_path / "case.toml"): case}))
-    assert "choose those files together with it" in answer["failure"]
+    assert "together with those files" in answer["failure"]
 
 
 def test_an_uploads_name_is_not_a_path(client, tmp_path):

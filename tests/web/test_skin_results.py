@@ -56,6 +56,13 @@ def test_after_an_edit_only_the_changed_expander_is_run_again(client, case, monk
     assert set(diameters) == {42}
 
 
+def test_a_report_is_of_the_forecast_on_show_under_the_name_typed_since(client, case, monkeypatch):
+    ticket = client.result("skin/forecast", case=case)["ticket"]
+    monkeypatch.setattr(skin, "forecast", None)
+    report = client.result("skin/report", case=case | {"name": "Ada"}, ticket=ticket)
+    assert (report["name"], "<h1>Ada</h1>" in report["text"]) == ("Ada-report.html", True)
+
+
 def test_a_measurement_that_the_model_cannot_explain_is_flagged_on_screen_and_paper(client, case):
     case["expanders"][0]["visits"] = [{"day": "7", "height_mm": "90"}]
     result = client.result("skin/forecast", case=case)
@@ -76,7 +83,8 @@ def test_where_no_plan_exists_there_are_no_fills_to_adopt(client, case):
     case["defects"] = [{"area_cm2": "1.5"}]
     request = {"case": case, "wishes": {"chance": "0.9", "days": "14"}}
     result = client.result("skin/plan", **request)
-    assert "No plan" in client.result("skin/plan-report", **request)["text"]
+    report = client.result("skin/plan-report", **request, ticket=result["ticket"])
+    assert "No plan" in report["text"]
     assert "No plan" in result["html"]
     assert "data-adopt" not in result["html"]
     assert result["adopted"] == []

@@ -1,7 +1,6 @@
 """What the skin page can ask for."""
 
-import secrets
-from collections import deque
+from dataclasses import replace
 from typing import Any
 
 from tissuecast import skin
@@ -13,13 +12,14 @@ from tissuecast.skin.visits import KINDS
 from tissuecast.web import skin_files, skin_views, skin_wishes
 from tissuecast.web.forms import Form
 from tissuecast.web.jobs import Action
+from tissuecast.web.recent import Recent
 from tissuecast.web.skin_fields import FIELDS
 from tissuecast.web.skin_form import read_case
 from tissuecast.web.views import file_name, view
 
 _CACHE = skin.RunCache()
-_RECENT: deque[tuple[str, skin.Forecast]] = deque(maxlen=4)
-"""The latest forecasts, for previews to start from. Each has a ticket that only its page knows."""
+_FORECASTS: Recent[skin.Forecast] = Recent()
+_PLANS: Recent[skin.Plan] = Recent()
 
 
 def empty_page() -> str:
@@ -35,30 +35,41 @@ def empty_page() -> str:
 
 
 def preview(request: Form, progress: Progress) -> dict[str, Any]:
-    case, earlier = _case_to_forecast(request), dict(_RECENT.copy()).get(request.text("earlier"))
+    case, earlier = _case_to_forecast(request), _FORECASTS.get(request.text("earlier"))
     if earlier and case_text(earlier.case) == case_text(case):
         return {"unchanged": True}
     return skin_views.provisional(case, skin.preview(case, earlier))
 
 
 def forecast(request: Form, progress: Progress) -> dict[str, Any]:
-    result = skin.forecast(_case_to_forecast(request), cache=_CACHE, progress=progress)
-    _RECENT.append((ticket := secrets.token_urlsafe(), result))
-    return skin_views.forecast(result) | {"ticket": ticket}
+    result = _forecast(request, progress)
+    return skin_views.forecast(result) | {"ticket": _FORECASTS.keep(result)}
 
 
 def report(request: Form, progress: Progress) -> dict[str, Any]:
-    result = skin.forecast(_case_to_forecast(request), cache=_CACHE, progress=progress)
+    result = _FORECASTS.get(request.text("ticket")) or _forecast(request, progress)
+    result = replace(result, case=_named(result.case, request))
     return {"name": file_name(result.case.name, "-report.html"), "text": forecast_page(result)}
 
 
 def plan(request: Form, progress: Progress) -> dict[str, Any]:
-    return skin_views.plan(_planned(request, progress))
+    result = _planned(request, progress)
+    return skin_views.plan(result) | {"ticket": _PLANS.keep(result)}
 
 
 def plan_report(request: Form, progress: Progress) -> dict[str, Any]:
-    result = _planned(request, progress)
+    result = _PLANS.get(request.text("ticket")) or _planned(request, progress)
+    result = replace(result, case=_named(result.case, request))
     return {"name": file_name(result.case.name, "-plan.html"), "text": plan_page(result)}
+
+
+def _named(case: skin.Case, request: Form) -> skin.Case:
+    """With the patient's name, which is sent only for a report."""
+    return replace(case, name=read_case(request.part("case")).name)
+
+
+def _forecast(request: Form, progress: Progress) -> skin.Forecast:
+    return skin.forecast(_case_to_forecast(request), cache=_CACHE, progress=progress)
 
 
 def _planned(request: Form, progress: Progress) -> skin.Plan:

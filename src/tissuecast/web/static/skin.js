@@ -110,7 +110,8 @@ function startPapers() {
     output.element.addEventListener("click", async ({target}) => {
       if (!target.dataset.report) return;
       const shown = output.current;
-      const report = await output.run(target.dataset.report, {case: read(form), wishes: read(wishes)});
+      const values = {case: read(form), wishes: read(wishes), ticket: shown.ticket};
+      const report = await output.run(target.dataset.report, values);
       if (!report) return;
       download(report);
       output.show(shown);
