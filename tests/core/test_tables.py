@@ -215,6 +215,13 @@ def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_laid_out(tmp_path,
         read_table(big_files.STRAYS[name](tmp_path / name))
 
 
+@pytest.mark.parametrize("rows", [4, 1000])
+def test_a_kind_of_table_may_have_fewer_rows(rows):
+    assert len(read_table(Upload("a.csv", b"Title\na,b" + b"\n1,2" * 3), most_rows=3)) == 3
+    with pytest.raises(InputError, match="over 3 rows"):
+        read_table(Upload("a.csv", b"a,b" + b"\n1,2" * rows), most_rows=3)
+
+
 def test_rows_and_columns_are_limited_as_a_spreadsheets_are(table_of):
     for text, limit in (
         ("a\n" * 1_048_577, "1,048,576 rows"),

@@ -35,16 +35,18 @@ class Grid(NamedTuple):
     rows: list[Row]
 
 
-def read_grids(path: File) -> list[Grid]:
-    """One grid for a text file, or one for each visible sheet of a workbook."""
+def read_grids(path: File, most_rows: int = MOST_ROWS) -> list[Grid]:
+    """One grid for a text file, or one for each visible sheet of a workbook.
+
+    A text is refused as soon as its rows are too many for a table of `most_rows` with its notes.
+    """
     if path.suffix.lower() in WORKBOOKS:
         return [
             _grid(f'{path}, sheet "{name}"', None, (list(map(clean, row)) for row in rows))
             for name, rows in read_sheets(path).items()
         ]
     text = visible(read_text(path, MOST_TEXT_MB))
-    if (breaks := text.count("\n")) > MOST_ROWS:
-        raise InputError(f"{path}: there are over {MOST_ROWS:,} rows, the limit. Split the table.")
+    require_rows(str(path), breaks := text.count("\n"), MOST_ROWS)
     lines = filter(str.strip, io.StringIO(text[: 10**7]))
     sample = "\n".join(line[:_SAMPLE_WIDTH].rstrip("\n") for line in islice(lines, SAMPLE))
     try:
@@ -57,9 +59,18 @@ def read_grids(path: File) -> list[Grid]:
         rows: Iterable[list[str]] = _split(text, separator)
         if '"' in text:
             rows = _closed(path, rows, separator)
-        return [_grid(str(path), separator, (list(map(str.strip, row)) for row in rows))]
+        stripped = (list(map(str.strip, row)) for row in rows)
+        return [_grid(str(path), separator, stripped, most_rows)]
     except csv.Error as error:
         raise InputError(f"{path}: not a table ({error}). Save it again as CSV or .xlsx.") from None
+
+
+def require_rows(source: str, rows: int, most: int) -> None:
+    if rows > most:
+        raise InputError(
+            f"{source}: there are over {most:,} rows, the limit for its kind. "
+            "Check that it is the right file, and remove the rows that are not needed."
+        )
 
 
 def _merit(text: str, separator: str) -> float:
@@ -103,7 +114,9 @@ def _closed(path: File, rows: Iterable[list[str]], separator: str) -> Iterator[l
         yield row
 
 
-def _grid(source: str, separator: str | None, rows: Iterable[Sequence[Cell]]) -> Grid:
+def _grid(
+    source: str, separator: str | None, rows: Iterable[Sequence[Cell]], most_rows: int = MOST_ROWS
+) -> Grid:
     kept = []
     for number, row in enumerate(rows, start=1):
         if len(row) > MOST_COLUMNS:
@@ -113,4 +126,5 @@ def _grid(source: str, separator: str | None, rows: Iterable[Sequence[Cell]]) ->
             )
         if row.count("") < len(row):
             kept.append(Row(number, row))
+            require_rows(source, len(kept) - 10 * SAMPLE, most_rows)
     return Grid(source, separator, kept)

@@ -15,7 +15,7 @@ from tissuecast.core import cells
 from tissuecast.core.cells import Cell
 from tissuecast.core.errors import InputError
 from tissuecast.core.files import Upload, as_file
-from tissuecast.core.grids import Grid, read_grids
+from tissuecast.core.grids import MOST_ROWS, Grid, read_grids, require_rows
 from tissuecast.core.layouts import find_table
 from tissuecast.core.limits import LARGEST
 from tissuecast.core.units import Units, is_unit
@@ -44,13 +44,6 @@ class Table:
     def place(self, index: int) -> str:
         """The file and row of entry `index`, from 0, to open a message with."""
         return f"{self.source}, row {self.rows[index]}"
-
-    def require_rows(self, most: int) -> None:
-        if len(self) > most:
-            raise InputError(
-                f"{self.source}: there are {len(self):,} rows; the limit for its kind is {most:,}. "
-                "Check that it is the right file, and remove the rows that are not needed."
-            )
 
     def find(self, name: str) -> str | None:
         """The header that is `name`, or differs only in case, spacing, or a unit that one lacks."""
@@ -211,12 +204,15 @@ def _size(unit: str, units: Units | None, header: tuple[str, ...]) -> float:
 
 
 def read_table(
-    path: str | PathLike[str] | Upload, *, prefer: Callable[[Table], bool] = lambda table: True
+    path: str | PathLike[str] | Upload,
+    *,
+    prefer: Callable[[Table], bool] = lambda table: True,
+    most_rows: int = MOST_ROWS,
 ) -> Table:
     """Read the table in a file. `prefer` picks among a workbook's sheets, and must leave one."""
     tables: list[Table] = []
     faults = []
-    for grid in read_grids(as_file(path)):
+    for grid in read_grids(as_file(path), most_rows):
         try:
             tables += filter(None, [_table(grid)])
         except InputError as error:  # That of a sheet which may not be wanted.
@@ -234,7 +230,9 @@ def read_table(
             f"{preferred[0].source} and {preferred[1].source} both hold a table. "
             "Save the one to use as a file of its own."
         )
-    return (preferred or tables)[0]
+    table = (preferred or tables)[0]
+    require_rows(table.source, len(table), most_rows)
+    return table
 
 
 def _table(grid: Grid) -> Table | None:

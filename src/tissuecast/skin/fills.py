@@ -40,8 +40,9 @@ def read_protocol(path: str | PathLike[str] | Upload, expander: Expander | None 
     Dates count from the first row. Amounts added start from an empty expander, and a negative one
     is a withdrawal. If `expander` is given, a volume that it cannot hold is refused by its row.
     """
-    table = read_table(path, prefer=lambda sheet: len(fills_columns(sheet)) > 1)
-    table.require_rows(MOST_VISITS)
+    table = read_table(
+        path, prefer=lambda sheet: len(fills_columns(sheet)) > 1, most_rows=MOST_VISITS
+    )
     columns = fills_columns(table)
     for either in (("day", "date"), ("volume_ml", "added_ml")):
         if not columns.keys() & either:

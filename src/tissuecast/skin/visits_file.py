@@ -42,8 +42,9 @@ def read_visits(
     A row without a measurement is skipped, so one table can hold the fills too. Dates need a
     `protocol` that knows its `start`.
     """
-    table = read_table(path, prefer=lambda sheet: any(_key(h) in KINDS for h in sheet.columns))
-    table.require_rows(MOST_ROWS)
+    table = read_table(
+        path, prefer=lambda sheet: any(_key(h) in KINDS for h in sheet.columns), most_rows=MOST_ROWS
+    )
     _require_one_expander(table)
     columns = {key: _cells(table, key, header) for key, header in _columns(table).items()}
     visits = []
