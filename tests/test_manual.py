@@ -51,7 +51,8 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 def test_every_script_and_source_file_that_a_page_names_exists():
     text = "\n".join(TEXTS.values())
     scripts = re.findall(r"-m (benchmarks|validation)\.([a-z_]+)", text)
-    files = [ROOT / folder / f"{name}.py" for folder, name in scripts]
+    files = [ROOT / folder / name for folder, name in scripts]
+    files = [each / "__main__.py" if each.is_dir() else each.with_suffix(".py") for each in files]
     sources = re.findall(r"`(\w+/[\w/]+\.py)`", text)
     files += [ROOT / n if (ROOT / n).is_file() else ROOT / "src/tissuecast" / n for n in sources]
     assert scripts
