@@ -69,6 +69,7 @@ def test_times_have_units(read):
         (INPUTS + LEVEL + "[accuracy]\ntarget = 0.1", "remove runs"),
         (INPUTS + PYTHON + "[accuracy]\ntarget = 0.1", "needs the time of one run"),
         (INPUTS + LEVEL + '[[chance]]\noutput = "y"', "give above"),
+        ("times = { start = 0, stop = 1 }\n" + INPUTS + LEVEL, "count is missing"),
         ("times = [2, 1]\n" + INPUTS + LEVEL, "each larger"),
         (
             INPUTS + LEVEL.replace("4", "1000000") + "replicates = 1000",

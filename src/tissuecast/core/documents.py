@@ -103,7 +103,9 @@ def read_document(path: str | PathLike[str] | Upload, model: type[Model]) -> Mod
         return model.model_validate(data)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the better clue.
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        # Where a list or a table will do, being the other of the two is no clue at all.
+        rank = {"extra_forbidden": 0, "list_type": 2, "model_type": 2}
+        fault = min(error.errors(), key=lambda fault: rank.get(fault["type"], 1))
         place, problem = _explain(dict(fault), data, model)
         raise InputError(f"{', '.join([str(path), *place])}: {problem}") from None
 
