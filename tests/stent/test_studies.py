@@ -190,7 +190,9 @@ def test_the_means_interval_is_that_of_the_noise_which_sobol_points_leave(store)
 
 
 def test_a_small_budget_makes_the_fewest_runs_and_a_whole_simulator_can_be_the_cheap_model():
-    assert stent.forecast(CASE, budget=1e-6, workers=1).counts == (0, 16)
+    fewest = stent.forecast(CASE, budget=1e-6, workers=1)
+    assert fewest.counts == (0, 16)
+    assert "rough Sobol indices" in fewest.to_dict()["cautions"][-1]
 
     def cheap(inputs, rng):
         return 0.8 * CASE.model(inputs, rng)

@@ -196,6 +196,13 @@ def test_a_case_is_typed_by_keyboard_on_a_tablet_and_survives_a_reload(page):
     assert values(page, within="main") == typed
 
 
+def test_one_expander_too_many_is_refused_and_show_me_leads_to_the_reason(page):
+    page.locator("[data-add=expanders]").evaluate("add => Array(20).fill().map(() => add.click())")
+    expect(page.locator(".problem")).to_have_text("There are 21 expanders; expected at most 20.")
+    page.locator("#forecast [data-find]").click()
+    expect(page.locator(".problem")).to_be_in_viewport()
+
+
 def test_markup_in_a_name_stays_text_on_the_page_on_paper_and_in_the_report(page, tmp_path):
     def stays_text(*selectors):
         for selector in selectors:

@@ -31,7 +31,6 @@ RESTENOSIS = (
     f"Restenosis is a neointima of over {RESTENOSIS_MM2} mm², half of the healthy lumen, or a "
     "lumen that has closed. The clinic's rule, half of the diameter lost, is met far sooner."
 )
-_ENOUGH_FOR_SHARES = 32
 FORECAST_TITLES = ("Mean", "Its 95% confidence interval", "SD", "95% of outcomes")
 COMPARISON_TITLES = (
     "Flow model",
@@ -196,11 +195,10 @@ def drivers(summary: Summary) -> str:
         return "No uncertain input moves the area, so there are no Sobol indices."
     total = sorted(sobol["total"].items(), key=lambda pair: -pair[1]["estimate"])
     parts = [f"{INPUT_NAMES[name][0].lower()} {index['estimate']:.0%}" for name, index in total]
-    rough = " So few runs give only rough shares, with intervals that may be too narrow."
     return (
         f"Shares of the final area's variance: {', '.join(parts)}, and the cells' own randomness "
         f"{sobol['randomness']['estimate']:.0%}."
-    ) + rough * (summary["runs"]["true"] < _ENOUGH_FOR_SHARES)
+    )
 
 
 def basis(summary: Summary) -> str:

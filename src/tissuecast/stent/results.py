@@ -21,6 +21,8 @@ from tissuecast.surrogates.fitting import fit_multifidelity
 
 _MOST_FITTED = 256
 _SOBOL_POINTS = 1024
+_ENOUGH_FOR_SHARES = 32
+_ROUGH = "So few true runs give only rough Sobol indices, with intervals that may be too narrow."
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +83,8 @@ class Forecast:
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on whatever limits the trust that the result deserves."""
-        closed = estimates.closures(self.runs)
-        return (*self.case.cautions, *self.outcomes.notes, *closed)
+        rough = [_ROUGH] if self.case.space and len(self.runs) < _ENOUGH_FOR_SHARES else []
+        return (*self.case.cautions, *self.outcomes.notes, *rough, *estimates.closures(self.runs))
 
     @cached_property
     def sensitivity(self) -> Sensitivity | None:

@@ -137,6 +137,10 @@ function step(element, name) {
 
 export function goToProblem(within) {
   const first = within.querySelector("[aria-invalid]");
-  (first?.querySelector("[data-field]") ?? first)?.focus();
-  first?.scrollIntoView({block: "center"});
+  if (!first) return;
+  const inner = first.querySelector("[data-field]");
+  (inner ?? first).focus();
+  // A group may be taller than the window, and its problem stands at its end.
+  const message = document.getElementById(first.getAttribute("aria-errormessage"));
+  (inner ? message : first).scrollIntoView({block: "center"});
 }
