@@ -7,6 +7,7 @@ import numpy as np
 
 from tissuecast import laser
 from tissuecast.laser.model.damage import LIVER, SKIN
+from tissuecast.laser.model.half_space import peak_fluence
 from tissuecast.laser.model.solver import Problem
 
 GEL, CO2 = laser.Tissue("gel", 0.6, 4.18e6), laser.Optics(0.25, 80.0)
@@ -47,7 +48,10 @@ if __name__ == "__main__":
         print(f"{name} at 60 °C dies after {1 / law.integral([0, 1], [60, 60]):.3f} s")
     errors, orders = convergence()
     print("Solver's error at refine 1, 2, 4, %:", (100 * errors).round(3), "order", orders.round(2))
-    run = laser.simulate(laser.Exposure.spot(3, [(0, 0.1)]), GEL, CO2, baseline_c=25, times=[0.1])
+    drill = laser.Exposure.spot(3, [(0, 0.1)])
+    run = laser.simulate(drill, GEL, CO2, baseline_c=25, times=[0.1])
     found = sum(run.attrs[name] for name in ("kept_j", "vapour_j", "lost_j"))
     print(f"3 W for 0.1 s: a crater of {float(run['crater_mm'].max()):.2f} mm,", end=" ")
+    lossless = peak_fluence(drill, CO2.radius_mm**2 / 4) / GEL.removal_j_per_mm3(25)
+    print(f"against {lossless:.2f} mm without conduction,", end=" ")
     print(f"and energy off by {abs(found / run.attrs['absorbed_j'] - 1):.0e} of that absorbed")

@@ -53,8 +53,10 @@ def plausible(
     if tissue is None:
         return sets, []
     ratio = constants.diffusivity / tissue.diffusivity_mm2_per_s
-    if constants.cap_c < math.inf or model.hottest_c > MAY_HAVE_BOILED_C:
-        reason = "The video may show boiling, which hides how much power the tissue absorbs."
+    if constants.cap_c < math.inf:
+        reason = "The video shows boiling, which hides how much power the tissue absorbs."
+    elif model.hottest_c > MAY_HAVE_BOILED_C:
+        reason = f"The video reaches {model.hottest_c:.0f} °C, as a blurred spot that boils can."
     elif not 1 / UNLIKE < ratio < UNLIKE:
         reason = f"The video's diffusivity is {ratio:.2g} times {tissue.name}'s; check pixel_mm."
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
@@ -12,11 +12,13 @@ from tissuecast.laser.findings.outlooks import Outlook
 from tissuecast.laser.findings.surveys import Survey
 from tissuecast.laser.findings.tracks import Track
 from tissuecast.laser.model.exposure import Exposure
-from tissuecast.laser.planning import Plan
 from tissuecast.report import laser_charts as charts
 from tissuecast.report import laser_gaussian_charts as gaussians
 from tissuecast.report import laser_words as words
 from tissuecast.report.page import render
+
+if TYPE_CHECKING:  # Planning needs scipy.stats, which is slow to import.
+    from tissuecast.laser.planning import Plan
 
 
 def spots_page(survey: Survey) -> str:
@@ -45,7 +47,7 @@ def simulation_page(result: xr.Dataset, exposure: Exposure) -> str:
     return _page("simulation", title, summary, result=result, exposure=exposure, peaks=peaks)
 
 
-def plan_page(plan: Plan) -> str:
+def plan_page(plan: "Plan") -> str:
     title = "The highest power" if plan.vary == "power" else "The longest exposure"
     return _page("plan", title, summaries.of_plan(plan), plan=plan)
 

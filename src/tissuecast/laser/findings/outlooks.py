@@ -110,6 +110,7 @@ def outlook(
     wet = tissue is not None and isinstance(near, DiffusionModel) and near.constants.cap_c == np.inf
     if wet and prediction["mean"].max() > BOILING_C:
         prediction = near.physical().capped(exposure).predict(exposure, times)
+        prediction["mean"] = prediction["mean"].clip(max=BOILING_C)
         notes.append(_CAPPED)
     if float(prediction["mean"].max() - prediction["mean"].min()) < 1e-3:
         raise InputError(

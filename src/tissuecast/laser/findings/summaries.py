@@ -1,14 +1,16 @@
 """Recordings, exposures, simulations and plans as plain values."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
 from tissuecast.core.errors import InputError
 from tissuecast.laser.model.exposure import Exposure
-from tissuecast.laser.planning import Plan
 from tissuecast.laser.recordings.video import length_unit
+
+if TYPE_CHECKING:
+    from tissuecast.laser.planning import Plan
 
 Summary = dict[str, Any]
 Z_95 = 1.96
@@ -99,7 +101,7 @@ def of_simulation(result: xr.Dataset, exposure: Exposure) -> Summary:
     }
 
 
-def of_plan(plan: Plan) -> Summary:
+def of_plan(plan: "Plan") -> Summary:
     names = ("median", "at_confidence")
     return {
         **{n: getattr(plan, n) for n in ("limit_c", "limit_damage", "depth_mm", "vary")},

@@ -21,7 +21,7 @@ from tissuecast.laser.learned import LearnedModel, require_model
 from tissuecast.laser.model.exposure import Array, Exposure, require_exposure
 from tissuecast.laser.model.kalman import POWER_DOUBT
 from tissuecast.laser.model.schedule import checked_times
-from tissuecast.laser.model.tissues import Tissue, as_tissue, checked_depths
+from tissuecast.laser.model.tissues import BOILING_C, Tissue, as_tissue, checked_depths
 from tissuecast.laser.recordings.video import blocks
 
 SHOWN_MM = (0.25, 0.5, 1.0)
@@ -114,7 +114,7 @@ def track(
     points = np.empty((len(clock), 1 + len(layers), 2))
     measured, statuses = np.full(len(clock), np.nan), []
     peak, ablated = np.full((len(tracker.y), len(tracker.x)), -np.inf), False
-    pictures, hottest_c = {}, -np.inf
+    pictures, hottest = {}, (-np.inf, -np.inf)
     for k, frame in enumerate(frames):
         state = (
             tracker.foresee(clock[k], beam)
@@ -124,13 +124,14 @@ def track(
         points[k] = _hottest(state, layers)
         if frame is not None:
             measured[k] = np.fmax.reduce(seen := frame[region], axis=None)
-            if measured[k] > hottest_c:
+            # Of saturated frames, which all read the same, the estimate tells the hottest.
+            if (measured[k], points[k, 0, 0]) > hottest:
                 pictures = {
                     "measured": seen,
                     "estimated": state.mean,
                     "residual": seen - state.mean,
                 }
-                hottest_c = measured[k]
+                hottest = measured[k], points[k, 0, 0]
         statuses.append(state.status)
         peak, ablated = np.maximum(peak, state.mean), ablated or state.ablating
         progress("Tracking", k + 1, len(clock))
@@ -153,6 +154,7 @@ def track(
     maps = maps.assign_coords(z=depths)
     maps.attrs = {"tissue": as_tissue(tissue).name, "baseline_c": baseline_c}
     below = bands.isel(depth=slice(1, None)).assign_coords(depth=shown)
+    below["high"] = below["high"].clip(max=below["mean"].clip(min=BOILING_C))
     return Track(video, exposure, curves, below, maps, tuple(notes))
 
 

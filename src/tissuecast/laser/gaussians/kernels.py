@@ -1,6 +1,7 @@
 """The least-squares fits of a spot and of a profile, compiled. Lengths are in pixels.
 
-They share a file because they share `_decay` and `_solve`.
+They share a file because they share `_decay` and `_solve`. A whole number is passed as `np.int64`,
+since a literal would have its kernel compiled a second time.
 
 A spot is the vector (ln A, x, y, pxx, pyy, pxy, ambient) of
 T = ambient + A·exp(-(pxx·dx² + pyy·dy² + 2·pxy·dx·dy) / 2). Its derivatives are the Gaussian
@@ -16,6 +17,7 @@ from tissuecast.core.kernel import kernel
 
 Array = NDArray[np.float64]
 Frame = NDArray[np.float32]
+Whole = int | np.int64
 
 NARROWEST = 0.3
 """The least standard deviation of a Gaussian: a narrower one is a single pixel."""
@@ -35,7 +37,7 @@ def _decay(q: float) -> float:
 
 
 @kernel
-def _solve(normal: Array, size: int, damping: float, work: Array, step: Array) -> bool:
+def _solve(normal: Array, size: Whole, damping: float, work: Array, step: Array) -> bool:
     """Marquardt's step by Cholesky. The right side is row `size`, under the lower triangle."""
     for i in range(size + 1):
         for j in range(min(i + 1, size)):
@@ -61,7 +63,7 @@ def log_fit(
     ambient: float,
     floor: float,
     cap: float,
-    passes: int,
+    passes: Whole,
     alpha: Array,
 ) -> bool:
     """Regress ln(T - ambient) on the first len(alpha) terms about (x, y), where it is over `floor`.
@@ -164,7 +166,7 @@ def _refine(frame: Frame, spot: Array, gate: float, tolerance: float) -> None:
             spot[8], spot[9] = normal[6, 6], normal[0, 0]
         else:
             damping = max(damping * 10, 1e-2)
-        if cost == math.inf or not _solve(normal, 7, damping, work, step):
+        if cost == math.inf or not _solve(normal, np.int64(7), damping, work, step):
             return
         gain = 0.0
         for m in range(7):
@@ -203,7 +205,7 @@ def fit_frame(
     flat[1], flat[2], flat[6] = x, y, ambient
     floor = max(3 * noise, rise / 20)
     if not (
-        log_fit(core, x - left, y - top, ambient, floor, rise, 1, step[:6])
+        log_fit(core, x - left, y - top, ambient, floor, rise, np.int64(1), step[:6])
         and _moved(flat, step, spot)
         and abs(spot[1] - x) < wide
         and abs(spot[2] - y) < high

@@ -66,7 +66,7 @@ def heating(
         cell, size = span * len(times) + lumps[0], len(ages) * len(times)
         total = np.bincount(cell, energy * (1 - older) * young, size)
         total += np.bincount(cell + len(times), energy * older * old, size)
-        return total.reshape(len(ages), -1)
+        return np.asarray(total, float).reshape(len(ages), -1)
 
     if exposure.moves:
         # exp(−r²/2v) is convex in 1/v, so interpolating it between a few widths errs upwards.
