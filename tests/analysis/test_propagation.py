@@ -156,3 +156,12 @@ def test_a_longer_study_reuses_the_stored_runs(tmp_path):
 def test_bad_questions_are_refused(ask, message):
     with pytest.raises(tc.InputError, match=message):
         ask(tc.propagate(CURVE, SQUARE, 16))
+
+
+def test_the_far_tails_of_normal_inputs_bring_no_note():
+    space = tc.Space(a=stats.norm(), b=stats.norm())
+    design = space.sobol(32)
+    surrogate = tc.fit_gp(design, design.sum(axis=1).to_numpy())
+    out = tc.propagate(surrogate, space, 1024)
+    assert surrogate.predict(out.inputs).extrapolated.any()
+    assert not out.notes

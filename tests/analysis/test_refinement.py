@@ -29,6 +29,10 @@ def test_a_cheap_level_reaches_the_target_where_twice_the_cost_in_costly_runs_do
     assert refinement.fixed("borehole", runs, 0)["true error"] > TARGETS["borehole"]
 
 
+def test_an_estimate_that_only_just_meets_the_target_does_not_end_it():
+    assert refinement.refined("park", 6)["true error"] <= TARGETS["park"]
+
+
 def test_the_worst_output_sets_the_error_of_a_single_simulator():
     def several(x, rng):
         return {"easy": 1e6 * x["a"], "curve": costly(x, rng)["y"] * np.arange(3), "flat": 2}
