@@ -155,3 +155,8 @@ def test_tracking_finds_a_spot_that_is_not_where_the_model_saw_it(bench):
         for shot in (bench.shot(), bench.shot().placed((x + 4 * 0.177, y)))
     )
     assert moved.below["mean"].values == pytest.approx(usual.below["mean"].values, abs=0.1)
+
+
+def test_the_power_of_a_pulse_that_no_frame_has_seen_is_in_full_doubt(bench):
+    state = bench.model().tracker().foresee(0.002, bench.shot())
+    assert state.sd.max() > 0.3 * (state.mean.max() - 25)

@@ -14,7 +14,7 @@ from tissuecast.laser.model.tissues import BOILING_C, DRY_C
 
 _WET_MM2_PER_S = 0.13
 _WET_GAIN = 250.0
-"""1 / ρc in K mm³/J, which is within 10% of this in every tissue that is wet enough to boil."""
+"""1 / ρc in K mm³/J, of a tissue that is wet enough to boil. Each named one is within 10%."""
 _HOT_C = 55.0
 _CLEARLY_BOILS = 0.7
 _FEWEST_OPENING = 12
@@ -53,11 +53,8 @@ def _opening(sample: Sample) -> Sample:
     early = sample.before(exposure.start_s + exposure.duration_s / 4)
     if not exposure.moves or len(early.times) < _FEWEST_OPENING or sample.clipped.any():
         return sample
-    return (
-        early
-        if early.peak_c - early.ambient_c > 0.9 * (sample.peak_c - early.ambient_c)
-        else sample
-    )
+    as_hot = sample.peak_c - early.peak_c < 0.1 * (sample.peak_c - sample.ambient_c)
+    return early if as_hot else sample
 
 
 def _gain_held(fit: Fit) -> Fit:

@@ -111,7 +111,8 @@ class Tracker:
         self._boiled = False
         self._given: tuple[Exposure, ...] | tuple[None] = (None,)
         self._place, self._frame = model.spot, b""
-        self._blind_s, self._variance = np.zeros((2, *block.surface.shape))
+        self._variance = np.zeros(block.surface.shape)
+        self._blind_s = np.full(block.surface.shape, np.inf)
 
     def step(
         self, time_s: float, beam: Beam | Exposure | float | None, frame: ArrayLike | None
@@ -208,15 +209,12 @@ class Tracker:
         resolution = self._model.resolution
         longest_s = min(resolution.longest_s, 3 * resolution.first_s)
         latest = max(last - 1, 0)
-        on_s, off_s = (
-            exposure.starts_s[latest],
-            exposure.starts_s[latest] + exposure.lengths_s[latest],
-        )
+        on_s = exposure.starts_s[latest]
+        off_s = on_s + exposure.lengths_s[latest]
         if off_s > start and exposure.moves:
             # Damage is counted at the ends of steps, which must not miss the passing beam.
-            longest_s = min(
-                longest_s, max(resolution.cell / max(exposure.speed, 1e-30), 3 * SWEEP_S)
-            )
+            crossing_s = resolution.cell / max(exposure.speed, 1e-30)
+            longest_s = min(longest_s, max(crossing_s, 3 * SWEEP_S))
         elif off_s <= start or not self._boiled:
             # Long after a switch, little changes.
             longest_s = max(longest_s, 0.05 * (start - (off_s if off_s < end else on_s)))

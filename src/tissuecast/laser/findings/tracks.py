@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
@@ -92,7 +92,7 @@ def track(
     require_model(model)
     require_exposure(exposure)
     frames: Iterable[Array | None]
-    model, beam, sample, saturation_c = model.physical(), exposure, None, None
+    model, beam, sample = model.physical(), exposure, None
     if video is None:
         clock = checked_times(times)
         frames = [None] * len(clock)
@@ -101,26 +101,22 @@ def track(
         with suppress(InputError):  # A recording that shows no spot is tracked all the same.
             sample = take_sample(video, timed)
             beam = exposure.placed(model.spot + strayed(model, sample))
-        clock, saturation_c = video["time"].values, video.attrs.get("saturation_c")
+        model = replace(model, saturation_c=video.attrs.get("saturation_c", model.saturation_c))
+        clock = video["time"].values
         frames = (frame for _, block in blocks(video) for frame in block)
     region = heated_region(model, beam, max(clock[-1], exposure.end_s), sample)
     shown = np.unique(checked_depths(SHOWN_MM if depths_mm is None else depths_mm))
     require_whole("The number of depths", len(shown), 0, MOST_DEPTHS - len(_MAPPED_MM))
     depths = np.union1d(shown, _MAPPED_MM)
-    tracker = model.tracker(
-        tissue, baseline_c=baseline_c, depths_mm=depths, region=region, saturation_c=saturation_c
-    )
+    tracker = model.tracker(tissue, baseline_c=baseline_c, depths_mm=depths, region=region)
     layers = depths.searchsorted(shown) if tissue is not None else np.empty(0, int)
     points = np.empty((len(clock), 1 + len(layers), 2))
     measured, statuses = np.full(len(clock), np.nan), []
     peak, ablated = np.full((len(tracker.y), len(tracker.x)), -np.inf), False
     pictures, hottest = {}, (-np.inf, -np.inf)
     for k, frame in enumerate(frames):
-        state = (
-            tracker.foresee(clock[k], beam)
-            if frame is None
-            else tracker.step(clock[k], beam, frame)
-        )
+        now = clock[k], beam
+        state = tracker.foresee(*now) if frame is None else tracker.step(*now, frame)
         points[k] = _hottest(state, layers)
         if frame is not None:
             measured[k] = np.fmax.reduce(seen := frame[region], axis=None)
