@@ -56,14 +56,14 @@ def _(size):
     return [case_file(size)]
 
 
-@command("stent forecast", usual=32, of="runs of 2 days")
+@command("stent forecast", usual=16, of="runs of 2 days")
 def _(size):
     return [case_file(2), "--runs", size]
 
 
-@command("stent compare", usual=16, of="samples of 1 day, with all six flow models")
+@command("stent compare", usual=16, of="samples of 1 day, with three flow models")
 def _(size):
-    return [case_file(1), "--samples", size]
+    return [case_file(1), "--samples", size, "--flows", "scheduled", "nearest-2"]
 
 
 @function(
@@ -113,22 +113,22 @@ def _(size):
     return lambda: stent.sample(case, 1, flow=flow)
 
 
-@function("stent.sample", usual=8, of="runs of 60 days with Poiseuille's flow")
+@function("stent.sample", usual=4, of="runs of 60 days with Poiseuille's flow")
 def _(size):
     case = case_of(60)
     return lambda: stent.sample(case, size, flow="poiseuille")
 
 
-@function("stent.forecast", usual=16, of="true runs of 1 day, with twice as many cheap ones")
+@function("stent.forecast", usual=16, of="true runs of 1 day, and as many cheap ones")
 def _(size):
     case = case_of(1)
-    return lambda: stent.forecast(case, runs=(2 * size, size))
+    return lambda: stent.forecast(case, runs=(size, size))
 
 
-@function("stent.compare", usual=16, of="samples of 1 day, with two flow models")
+@function("stent.compare", usual=16, of="samples of 1 day, with the true flow alone")
 def _(size):
     case = case_of(1)
-    return lambda: stent.compare(case, flows=["poiseuille"], samples=size)
+    return lambda: stent.compare(case, flows=[], samples=size)
 
 
 @function("Forecast.to_dict", "stent.restenosis", usual=96, of="finished runs of 60 days")
