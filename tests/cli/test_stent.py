@@ -94,7 +94,7 @@ def test_a_comparison_and_then_a_forecast_report_the_same_runs(command):
         ("simulate --velocity-m-s 48", "", "48 cm/s is 0.48"),
         ("simulate --regeneration-days -3", "", "regeneration_days is -3"),
         ("forecast --budget 5", "", "a number and its unit"),
-        ("forecast --budget '1,5 min'", "", "a number and its unit"),
+        ("forecast --budget 'a while'", "", "a number and its unit"),
         ("forecast --cheap-runs 99", "", "needs --runs"),
         ("forecast b.toml", "[struts]\nthickness_mm = 50", "b.toml, [struts]: thickness_mm is 50"),
         ("compare b.toml", "[inputs]\ndepth_mm = [0.1, 0.11, 0.12]", "or a range"),
@@ -122,4 +122,4 @@ def test_the_examples_and_the_manual_hold_the_usual_values(tmp_path):
 
 def test_the_options_name_every_flow_model_and_read_times():
     assert get_args(FlowName) == tuple(stent.FLOWS)
-    assert [seconds(text) for text in ("90 s", "2.5min", " 1 Hour")] == [90, 150, 3600]
+    assert [seconds(text) for text in ("90 s", "2.5min", "1,5 Hour")] == [90, 150, 5400]
