@@ -12,11 +12,13 @@ from dataclasses import replace
 from datetime import date
 from importlib.resources import files
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from tissuecast import InputError
+from tissuecast.core import cells
 from tissuecast.core.files import Upload
 from tissuecast.core.tables import read_table
 from tissuecast.laser.model.exposure import Exposure
@@ -125,7 +127,9 @@ def table_seeds():
 def workbook(data, folder):
     """The bytes are a sheet's XML. The archive round it is left to zipfile and calamine."""
     write, name = (big_files.ods, "a.ods") if b"table:" in data else (big_files.xlsx, "a.xlsx")
-    table(write(io.BytesIO(), data.decode(errors="replace")).getvalue(), folder, name)
+    # One repeated row makes a sound table of a million, which traced code reads for half a minute.
+    with patch.object(cells, "MOST_CELLS", 20_000):
+        table(write(io.BytesIO(), data.decode(errors="replace")).getvalue(), folder, name)
 
 
 def workbook_seeds():
