@@ -78,7 +78,7 @@ def _(size):
 
 @command("skin plan", usual=3, of="steps to the nominal volume")
 def _(size):
-    return [case_file(patient(skin.Protocol([0], [20]))), "--step-share", str(0.6 / size)]
+    return [case_file(patient(skin.Protocol([0], [20]))), "--step-share", f"{0.6 / size:g}"]
 
 
 @function("skin.simulate", usual=12, of="fills")

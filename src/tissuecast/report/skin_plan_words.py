@@ -54,7 +54,7 @@ def headline(plan: Plan) -> str:
     elif plan.obstacle == "days":
         claim = f"{none} on the possible days: it would take until day {schedule.removal_day:g}"
     else:
-        claim = f"{none} when it is checked with the finite-element model"
+        claim = f"{none} once it is checked by finite-element runs"
     return first_sentence(claim, schedule.case, plan.fit)
 
 
@@ -75,6 +75,7 @@ def details(plan: Plan) -> list[str]:
             f"{'Confirmed' if check.confirmed else 'Not confirmed'} with the finite-element model "
             f"itself: of {check.patients} typical possible patients, {check.covered} were covered "
             f"and {check.within_limit} kept to the limit on stretch."
+            + ("" if check.confirmed else " The surrogates had too few runs for this case.")
         )
     found.append(
         f"The limits: {listed(list(_limits(plan).values()))}. For at least "

@@ -83,7 +83,7 @@ class Trial:
         """
         covers, keeps = self.covers[:, removal], self.keeps[:, removal]
         gains = sum(each["footprint_gain_cm2"].values[:, -1] for each in self.outputs.values())
-        order = np.lexsort((gains, keeps == covers, covers))
+        order = np.lexsort((np.asarray(gains), keeps == covers, covers))
         picks = order[((np.arange(count) + 0.5) * len(order) / count).astype(int)]
         return self.points.iloc[picks]
 

@@ -10,8 +10,8 @@ steps: forces and energies, which decide where they end, are in double precision
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from llvmlite import ir
@@ -116,7 +116,7 @@ def _cholesky(factor: Factor) -> bool:
     return True
 
 
-@intrinsic
+@cast(Callable[[Any], Any], intrinsic)  # Callers leave out the first argument.
 def _multiply(_: Any, left: Any, right: Any, product: Any) -> Any:
     """product = left @ right, where `product` is a tile and `right` is contiguous.
 
