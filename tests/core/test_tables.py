@@ -229,3 +229,24 @@ def test_rows_and_columns_are_limited_as_a_spreadsheets_are(table_of):
     ):
         with pytest.raises(InputError, match=limit):
             table_of(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("day,v,notes\n0,15\n7,20,5\n", "row 3: 20,5 is ambiguous"),
+        ("day,v,nurse\n0,15,A\n3,17,B\n7,20,5\n", "row 4: 20,5 is ambiguous"),
+        ("day,v,notes\n0,15\n7,20.0,5\n", [15, 20]),
+        ("day,v,height\n0,15,\n3,17,NA\n7,20,5\n", [15, 17, 20]),
+        ("name,x,v\nlow,0,1\nhigh,2,9\nmean,1,4\n", 'row 4: "mean" is ambiguous'),
+        ("name,x,v\nlow,0,1\nhigh,2,9\n\nMean,1,5\n", [1, 9]),
+        ("name,x,v\nlow,0,1\nhigh,2,9\nMean,1,5\nSD,1.4,5.7\n", [1, 9]),
+    ],
+)
+def test_no_decimal_passes_for_a_note_and_no_run_for_a_statistic(tmp_path, text, found):
+    (path := tmp_path / "t.csv").write_text(text)
+    if isinstance(found, str):
+        with pytest.raises(InputError, match=found):
+            read_table(path)
+    else:
+        assert read_table(path).numbers("v").tolist() == found

@@ -16,6 +16,8 @@ _SUMMARY = re.compile(
     r"|summe|gesamt|mittelwert|somme|moyenne|totaal|totale|suma|promedio)\.?:?",
     re.IGNORECASE,
 )
+_MIDDLE = re.compile(r"mean|average|avg|median", re.IGNORECASE)
+_NOTES = re.compile(r"note|comment|remark", re.IGNORECASE)
 _EXTREME = re.compile(r"(min|max)(imum)?\.?:?", re.IGNORECASE)
 
 
@@ -37,9 +39,11 @@ def find_table(grid: Grid) -> tuple[list[str], list[Row]] | None:
         pairs = zip_longest(names, units, fillvalue="")
         names = [f"{name} ({unit})" if unit else name for name, unit in pairs]
     body = [row for row in below if row.cells != header.cells and not _is_comment(row)]
-    body = _without_summaries(body)
+    body = _without_summaries(grid, body)
     if body and grid.separator:
         _require_aligned(grid, names, body)
+    if grid.separator == ",":
+        _require_no_decimals_in_notes(grid, names, body)
     return (names, body) if body else None
 
 
@@ -71,10 +75,10 @@ def _header(rows: list[Row]) -> int | None:
     return 0 if numeric & _filled(rows[0]).keys() - values[0] else None
 
 
-def _without_summaries(body: list[Row]) -> list[Row]:
+def _without_summaries(grid: Grid, body: list[Row]) -> list[Row]:
     """Without the closing notes and statistics, and any statistics among numbered rows."""
     sample = body[:SAMPLE]
-    if 2 * sum(is_value(_first(row)) for row in sample) >= len(sample):
+    if numbered := 2 * sum(is_value(_first(row)) for row in sample) >= len(sample):
         body = [row for row in body if not _labelled(row, _SUMMARY, _EXTREME)]
     end = len(body)
     while end > max(1, len(body) - SAMPLE) and (
@@ -82,7 +86,14 @@ def _without_summaries(body: list[Row]) -> list[Row]:
     ):
         end -= 1
     closing = body[end:]
-    if any(_labelled(row, _SUMMARY) for row in closing):
+    if summaries := [row for row in closing if _labelled(row, _SUMMARY)]:
+        adjoins = closing[0].number == body[end - 1].number + 1
+        if adjoins and not numbered and all(_labelled(row, _MIDDLE) for row in summaries):
+            raise InputError(
+                f'{grid.source}, row {summaries[0].number}: "{_first(summaries[0])}" is ambiguous: '
+                "it may name a run, or a statistic of the rows above. Rename the run, or remove "
+                "the statistic."
+            )
         return body[:end]
     return body[:end] + [row for row in closing if _labelled(row, _EXTREME)]  # These name runs.
 
@@ -106,6 +117,22 @@ def _require_aligned(grid: Grid, names: list[str], body: list[Row]) -> None:
                 f"{grid.source}, row {number}: there are {len(row)} cells under {width} names. "
                 "Name every column, part the cells with commas, and write decimals with a point."
             )
+
+
+def _require_no_decimals_in_notes(grid: Grid, names: list[str], body: list[Row]) -> None:
+    """Refuse `7,20,5` under `day,volume,notes`, unless the volumes show that they take points."""
+    for i in range(1, len(names)):
+        pairs = [(n, str(row[i - 1]), str(row[i])) for n, row in body[:SAMPLE] if len(row) > i]
+        said = [cell for *_, cell in pairs if cell.lower() not in MISSING]
+        worded = _NOTES.search(names[i]) or 2 * sum(map(is_value, said)) < len(said)
+        if worded and not any("." in before for _, before, _ in pairs):
+            for number, before, cell in pairs:
+                if before.lstrip("-").isdigit() and cell.isdigit():
+                    raise InputError(
+                        f"{grid.source}, row {number}: {before},{cell} is ambiguous: it may be "
+                        f"one number, or have {cell} under {names[i] or 'no name'}. Write "
+                        f"{before}.{cell}, or else {before}.0 before the comma."
+                    )
 
 
 def _filled(row: Row) -> dict[int, Cell]:
