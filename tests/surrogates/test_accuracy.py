@@ -90,7 +90,7 @@ def test_undeclared_noise_is_smoothed_noted_and_counted_as_error():
     prediction = surrogate.predict(x)
     assert np.std(prediction.mean - np.sin(6 * x)) < 0.1 < prediction.sd.min()
     assert prediction.noise_sd is None
-    assert "noise='learn'" in surrogate.notes[0]
+    assert "say that it is noisy" in surrogate.notes[0]
 
 
 def test_each_point_of_a_curve_keeps_its_own_noise():

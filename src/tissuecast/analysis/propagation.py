@@ -120,7 +120,7 @@ def _through_surrogate(
     draws = np.empty_like(answer.values)
     realisations = []
     for number, rows in enumerate(blocks):
-        progress("draws", number, len(blocks))
+        progress("Drawing outcomes", number, len(blocks))
         own_seed = scrambles.derived_seed(seed, 2, number)
         functions = models.realise(surrogate, points.iloc[rows], count, own_seed, answer.columns)
         if noise_sd.any():
@@ -132,7 +132,7 @@ def _through_surrogate(
         draws[rows] = functions[picks, np.arange(len(rows))]
         if number < SCRAMBLES:
             realisations.append((rows, functions))
-    progress("draws", len(blocks), len(blocks))
+    progress("Drawing outcomes", len(blocks), len(blocks))
 
     variance = np.stack([answer.values.var(axis=0), noise_sd**2, (answer.sd**2).mean(axis=0)])
     sample = Sample(answer.columns, answer.values, draws, variance, scramble, realisations)

@@ -177,7 +177,7 @@ def _of_surrogate(
     sums = VarianceSums(design.fold(pilot.values), pilot.noise_sd**2)
     extrapolated, done, uncertain = 0, 0, False
     for scramble, rows in design.blocks(max(1, _VALUES_AT_ONCE // (design.width * len(columns)))):
-        progress("indices", done, design.n)
+        progress("Ranking the inputs", done, design.n)
         answer = models.predict(surrogate, design.points(rows), columns)
         sums.add(scramble, design.fold(answer.values))
         extrapolated, done = extrapolated + answer.extrapolated, done + len(rows)
@@ -186,7 +186,7 @@ def _of_surrogate(
     if pilot.noise_sd.any() and (counts := getattr(surrogate, "run_counts", None)):
         # A variance that was learned from n runs is off by about √(2 / n) of itself.
         error = np.hypot(error, sums.shift_with_noise(1 + np.sqrt(2 / counts[-1])))
-    progress("indices", done, design.n)
+    progress("Ranking the inputs", done, design.n)
     return _Found(columns, sums, design.n * design.width, pilot.failures, error, extrapolated)
 
 

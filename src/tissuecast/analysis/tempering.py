@@ -57,7 +57,7 @@ def sample(
     z = rng.standard_normal((POPULATIONS, *shape))
     fit, power = evaluate(z), 0.0
     for _ in range(_MOST_STAGES):
-        progress("posterior", int(100 * power), 100)
+        progress("Calibrating", int(100 * power), 100)
         if power == 1 or not np.isfinite(fit).any(axis=1).all():
             break
         step = _step(fit, 1 - power)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -63,6 +64,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         note("Interrupted.")
         sys.exit(130)
+    finally:
+        if arguments is None:  # Python is ending its workers. Only a second Ctrl-C cuts that short.
+            signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, signal.SIG_DFL))
 
 
 def _stop(status: int, message: str) -> NoReturn:

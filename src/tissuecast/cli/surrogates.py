@@ -56,9 +56,9 @@ def fit(
     data = [table.to_csv(index=False) for level in levels for table in level]
     destination = out and _claim(out, ".nc", (data, method, noisy), out.stem + ".html")
     with show_progress() as progress, located(" and ".join(map(str, paths))):
-        progress("fit", 0, 1)
+        progress("Fitting the surrogate", 0, 1)
         surrogate = tc.fit_multifidelity(levels, method, noise="learn" if noisy else None)
-        progress("fit", 1, 1)
+        progress("Fitting the surrogate", 1, 1)
     summary = of_surrogate(surrogate)
     summary["notes"] = list(surrogate.notes)
     if destination:

@@ -108,9 +108,9 @@ def finish(
         require_room(MOST_OUTPUT_VALUES, _FEWER, runs=len(runs), output_values=most)
         batches.extend(finished)
         done += sum(map(len, finished))
-        progress("runs", done, len(runs))
+        progress("Running", done, len(runs))
 
-    progress("runs", done, len(runs))
+    progress("Running", done, len(runs))
     if store is not None and isinstance(simulator, Program):
         simulator = solves_in(store, simulator, version, retry_failed)
     if executor is not None:

@@ -89,11 +89,11 @@ def analyse(study: Study, ensembles: Sequence[Ensemble], progress: Progress = si
             notes.append(f"The fit uses {MOST_FITTED:,} well-spread points of {name}.")
 
     check_chances(study, ensembles[-1].outputs)
-    progress("fit", 0, 1)
+    progress("Fitting the surrogate", 0, 1)
     with located(str(study.path)):
         levels = _on_common_times(named, notes)
         surrogate = fit_multifidelity(levels, noise="learn" if study.noisy else None)
-    progress("fit", 1, 1)
+    progress("Fitting the surrogate", 1, 1)
     outcomes = propagate(surrogate, study.space, seed=study.seed, progress=progress)
     sensitivity = sobol_indices(surrogate, study.space, seed=study.seed, progress=progress)
     chances = tuple(_chance(outcomes, chance) for chance in study.chances)

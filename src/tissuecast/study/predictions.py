@@ -89,7 +89,7 @@ def predict_points(
     parts = []
     for start in range(0, len(points), _BLOCK):
         parts.append(surrogate.predict(points[start : start + _BLOCK]))
-        progress("predictions", min(start + _BLOCK, len(points)), len(points))
+        progress("Predicting", min(start + _BLOCK, len(points)), len(points))
     mean, sd, outside = (
         np.concatenate([getattr(part, name) for part in parts])
         for name in ("mean_table", "sd_table", "extrapolated")
