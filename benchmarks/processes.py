@@ -49,6 +49,6 @@ def watched(command, environment=None, folder=None, status=0):
         said = output.read(), errors.read()
     if (found := os.waitstatus_to_exitcode(ending)) != status:
         raise SystemExit(f"{command} ended with {found}, not {status}:\n{said[1][-2000:]}")
-    # The kernel's own record catches a peak that falls between two looks.
+    # The kernel's record catches a peak between two looks. It starts at this script's own size.
     megabytes = max(peak, 1024 * usage.ru_maxrss) / 1e6
     return Watched(seconds, megabytes, *said)

@@ -215,6 +215,21 @@ def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_laid_out(tmp_path,
         read_table(big_files.STRAYS[name](tmp_path / name))
 
 
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("<row><c r = 'ca900000'><v>0</v></c></row>", "over 4,000,000 cells"),
+        ('<row r="900000">' + "<c><v>0</v></c>" * 5 + "</row>", "over 4,000,000 cells"),
+        ('<row><c r="CA900000"<c r="B2"><v>0</v></c></row>', "not well-formed"),
+    ],
+    ids=["other quotes and case", "cells without places", "a broken tag"],
+)
+def test_a_far_cell_is_seen_however_its_xml_is_spelled(tmp_path, monkeypatch, row, cause):
+    monkeypatch.setattr(workbooks, "CalamineWorkbook", None)
+    with pytest.raises(InputError, match=cause):
+        read_table(big_files.xlsx(tmp_path / "a.xlsx", row))
+
+
 @pytest.mark.parametrize("rows", [4, 1000])
 def test_a_kind_of_table_may_have_fewer_rows(rows):
     assert len(read_table(Upload("a.csv", b"Title\na,b" + b"\n1,2" * 3), most_rows=3)) == 3

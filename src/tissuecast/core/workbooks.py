@@ -7,7 +7,9 @@ fit in memory. So what a small file would grow to is measured first.
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
+from xml.parsers import expat
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -19,10 +21,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MOST_WORKBOOK_MB = 16
 MOST_UNPACKED_MB = 128
 
-_FILLED = re.compile(rb'[<:]c (?:[^<>]*? )?r="([A-Z]{1,3})(\d{1,7})"[^<>]*(?<!/)>')
-_SHARED = re.compile(rb't="s"[^<>]*><v>(\d{1,9})<')
-_ODS_TAG = re.compile(rb"<table:(?:covered-)?(table|table-row|table-cell)(?=[\s/>])([^<>]*)")
-_REPEATS = re.compile(rb'-repeated="(\d{1,9})"')
+_PLACE = re.compile(r"([A-Za-z]*)(\d*)")
 
 
 def read_sheets(path: File) -> dict[str, Sequence[Sequence[object]]]:
@@ -51,53 +50,78 @@ def read_sheets(path: File) -> dict[str, Sequence[Sequence[object]]]:
 
 
 def _require_small(path: File, book: zipfile.ZipFile) -> None:
-    _require_unpacked(path, size := sum(part.file_size for part in book.infolist()))
-    names = book.namelist()
-    if "content.xml" in names:
-        require_cells(str(path), sum(_ods_extents(book.read("content.xml"))))
-    texts = book.read("xl/sharedStrings.xml") if "xl/sharedStrings.xml" in names else b""
-    lengths = dict(enumerate(map(len, texts.split(b"<si>")[1:])))
-    for name in (name for name in names if re.fullmatch(r"xl/worksheets/\w+\.xml", name)):
-        sheet = book.read(name)
-        require_cells(str(path), _extent(sheet))
-        # A text is stored once, and unpacked into every cell that holds it.
-        size += sum(lengths.get(int(cell[1]), 0) for cell in _SHARED.finditer(sheet))
-        _require_unpacked(path, size)
+    measure = _Measure(path)
+    measure.unpack(sum(part.file_size for part in book.infolist()))
+    # The shared texts come first, since the sheets refer to them.
+    for part in sorted(book.infolist(), key=lambda part: "sharedStrings" not in part.filename):
+        content = book.read(part) if part.filename.lower().endswith(".xml") else b""
+        if any(word in content for word in (b"sheetData", b"table:table", b"<sst", b":sst")):
+            parser = expat.ParserCreate()
+            parser.StartElementHandler, parser.CharacterDataHandler = measure.tag, measure.text
+            parser.Parse(content, True)
 
 
-def _require_unpacked(path: File, size: int) -> None:
-    if size > MOST_UNPACKED_MB * 10**6:
-        raise InputError(
-            f"{path}: the workbook unpacks to over {MOST_UNPACKED_MB} MB, the limit. "
-            "Save the sheet to use as a file of its own."
-        )
+class _Measure:
+    """Follows the XML of .xlsx or .ods, and refuses too many cells or too much text at once."""
+
+    def __init__(self, path: File) -> None:
+        self._path = path
+        self._bytes = self._cells_before = self._height = self._width = self._row = self._column = 0
+        self._place = (0, 0)
+        self._lengths: list[int] = []  # Of the shared texts.
+        self._within = ""
+
+    def unpack(self, size: int) -> None:
+        self._bytes += size
+        if self._bytes > MOST_UNPACKED_MB * 10**6:
+            raise InputError(
+                f"{self._path}: the workbook unpacks to over {MOST_UNPACKED_MB} MB, the limit. "
+                "Save the sheet to use as a file of its own."
+            )
+
+    def tag(self, name: str, given: dict[str, str]) -> None:
+        name = name.rpartition(":")[2]
+        if name == "c":
+            if not (place := _PLACE.fullmatch(given.get("r", ""))):
+                raise ValueError("a cell has no place")
+            self._column = _column(place[1]) or self._column + 1
+            self._place = int(place[2] or self._row), self._column
+            self._within = "shared" if given.get("t") == "s" else ""
+        elif name in ("v", "is", "f"):
+            self._fill(*self._place)
+        elif name == "row":
+            self._row, self._column = _count(given, "r", self._row + 1), 0
+        elif name == "si":
+            self._lengths.append(0)
+            self._within = "si"
+        elif name == "table-row":  # In .ods, a row or a cell may stand for many alike.
+            self._row += _count(given, "table:number-rows-repeated", 1)
+            self._column = 0
+        elif name.endswith("table-cell"):
+            self._column += _count(given, "table:number-columns-repeated", 1)
+            if any("value" in key or "formula" in key for key in given):
+                self._fill(self._row, self._column)
+        elif name in ("sheetData", "table"):
+            self._cells_before += self._height * self._width
+            self._height = self._width = self._row = 0
+            self._within = ""
+
+    def text(self, text: str) -> None:
+        if self._within == "si":
+            self._lengths[-1] += len(text)
+        elif self._within == "shared" and text.isdecimal() and int(text) < len(self._lengths):
+            self.unpack(self._lengths[int(text)])  # It is copied into each cell that holds it.
+
+    def _fill(self, row: int, column: int) -> None:
+        if row > self._height or column > self._width:
+            self._height, self._width = max(self._height, row), max(self._width, column)
+            require_cells(str(self._path), self._cells_before + self._height * self._width)
 
 
-def _extent(sheet: bytes) -> int:
-    """The cells from A1 to the last row and column that hold a value."""
-    columns, rows = set(), set()
-    for cell in _FILLED.finditer(sheet):
-        columns.add(cell[1])
-        rows.add(cell[2])
-    return max(map(_column, columns), default=0) * max(map(int, rows), default=0)
+def _count(given: dict[str, str], key: str, usual: int) -> int:
+    return abs(int(given.get(key, usual)))
 
 
-def _column(letters: bytes) -> int:
-    return sum((letter - 64) * 26**i for i, letter in enumerate(letters[::-1]))
-
-
-def _ods_extents(content: bytes) -> Iterator[int]:
-    """Likewise for each sheet of an .ods file, where a row or a cell may stand for many alike."""
-    row = column = height = width = 0
-    for tag in _ODS_TAG.finditer(content):
-        repeats = int(found[1]) if (found := _REPEATS.search(tag[2])) else 1
-        if tag[1] == b"table":
-            yield height * width
-            row = height = width = 0
-        elif tag[1] == b"table-row":
-            row, column = row + repeats, 0
-        else:
-            column += repeats
-            if b"value" in tag[2] or b"formula" in tag[2]:
-                height, width = row, max(width, column)
-    yield height * width
+@lru_cache(maxsize=2**14)
+def _column(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**i for i, letter in enumerate(letters.upper()[:8][::-1]))
