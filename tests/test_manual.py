@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import tissuecast as tc
-from tissuecast.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
@@ -72,11 +71,7 @@ def test_the_reference_lists_every_public_name_and_no_other(package):
     assert indexed(f"`{package.__name__}`") == set(package.__all__) - {"skin", "stent", "laser"}
 
 
-def test_the_reference_lists_every_command_and_no_other():
-    def within(group):
-        return [name for name in group if not name.startswith("-")]
-
-    commands = {f"{a} {b}".strip() for a in within(app) for b in within(app[a]) or [""]}
+def test_the_reference_lists_every_command_and_no_other(commands):
     assert indexed("Commands") == commands
 
 

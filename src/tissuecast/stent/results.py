@@ -13,7 +13,7 @@ from tissuecast.analysis.outcomes import Outcomes
 from tissuecast.analysis.sensitivity import Sensitivity, sobol_indices
 from tissuecast.analysis.trend import NoisyOutcomes
 from tissuecast.core.ensemble import Ensemble
-from tissuecast.core.errors import InputError
+from tissuecast.core.errors import InputError, require_type
 from tissuecast.stent import estimates
 from tissuecast.stent.case import OUTPUTS, Case
 from tissuecast.stent.estimates import AREA, last_day, only, with_interval
@@ -53,8 +53,7 @@ class Forecast:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.case, Case):
-            raise InputError(f"The case is {self.case!r:.60}; expected a stent.Case().")
+        require_type("The case", self.case, Case, "a stent.Case()")
         for level in self._levels:
             only(level, OUTPUTS)
 
